@@ -1,0 +1,1 @@
+"""Study and catch synthetic news on Ray."""

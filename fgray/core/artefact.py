@@ -1,0 +1,195 @@
+"""Stored indexes, models and detectors.
+
+An artefact is a folder with a `manifest.json` and one or more parts, each a subfolder that the manifest
+lists. A build writes a new part and then replaces the manifest, so a reader sees the old state or the new.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from fgray.core.errors import FgrayError
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+_PART = re.compile(r"part-\d+-[0-9a-f]{16}")
+
+Folder = str | os.PathLike[str]
+
+
+def fingerprint(*values: Any) -> str:
+    """A short, stable hash of values that JSON can hold."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+class Manifest(BaseModel):
+    kind: str
+    format: int = FORMAT
+    revision: int
+    fingerprint: str  # of the inputs and settings together: equal fingerprints mean the same work
+    parts: list[str]
+    settings: dict[str, Any]
+    inputs: dict[str, str]  # the fingerprint of each input
+    pretrained: dict[str, str]  # the name of each pretrained model, by its role
+    results: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Artefact:
+    folder: Path
+    manifest: Manifest
+
+    @property
+    def parts(self) -> list[Path]:
+        return [self.folder / name for name in self.manifest.parts]
+
+    def file(self, name: str) -> Path:
+        """A file of the newest part."""
+        path = self.parts[-1] / name
+        if not path.exists():
+            raise FgrayError(f"{self.folder} lacks {path}. Copy the whole folder, or build it again.")
+        return path
+
+
+def local_folder(folder: Folder) -> Path:
+    """The absolute path, which means the same to every worker."""
+    if "://" in str(folder):
+        raise FgrayError(f"{folder} is a URI. Give a folder on a local disk or a shared mount.")
+    return Path(folder).expanduser().resolve()
+
+
+def find_artefact(folder: Folder, kind: str) -> Artefact | None:
+    """The finished artefact in a folder, or None where there is none."""
+    path = local_folder(folder) / MANIFEST
+    if not path.is_file():
+        return None
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] > FORMAT:
+            raise FgrayError(f"{folder} has format {fields['format']}, from a newer fgray. Upgrade fgray.")
+        manifest = Manifest.model_validate(fields)
+    except (ValueError, KeyError, TypeError, ValidationError):
+        raise FgrayError(f"{path} is damaged or was not written by fgray. Choose another folder.") from None
+    if manifest.kind != kind:
+        raise FgrayError(f"{folder} holds an fgray {manifest.kind}, where the {kind} was expected.")
+    return Artefact(path.parent, manifest)
+
+
+def open_artefact(folder: Folder, kind: str) -> Artefact:
+    found = find_artefact(folder, kind)
+    if found is not None:
+        return found
+    if (local_folder(folder) / kind / MANIFEST).is_file():
+        raise FgrayError(f"{folder} is a whole run. Its {kind} is {Path(folder) / kind}.")
+    if (local_folder(folder) / f".fgray-{kind}").exists():
+        raise FgrayError(f"The {kind} in {folder} is unfinished. Run the command that builds it again.")
+    raise FgrayError(f"There is no {kind} in {folder}. Check the path.")
+
+
+def claim_folder(folder: Folder, kind: str) -> Path:
+    """Make a folder, or take an empty one, and mark it as ours. A folder with others' files is refused."""
+    path = local_folder(folder)
+    mark = path / f".fgray-{kind}"
+    ours = mark.exists() or find_artefact(path, kind) is not None
+    if not ours and path.exists() and (path.is_file() or any(path.iterdir())):
+        raise FgrayError(f"{folder} exists and is not an fgray {kind}. Choose a new or empty folder.")
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        mark.touch()
+    except OSError as error:
+        raise FgrayError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from None
+    return path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
+    scratch = path.with_name(f".{os.urandom(4).hex()}.{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Build:
+    """One writer's hold on an artefact's folder."""
+
+    folder: Path
+    kind: str
+    fingerprint: str
+    previous: Artefact | None
+
+    @property
+    def revision(self) -> int:
+        return self.previous.manifest.revision + 1 if self.previous else 1
+
+    @property
+    def part(self) -> Path:
+        """Where to write. An interrupted build of the same work finds its files here again."""
+        return self.folder / f"part-{self.revision}-{self.fingerprint}"
+
+    def commit(
+        self,
+        *,
+        settings: dict[str, Any],
+        inputs: dict[str, str],
+        pretrained: dict[str, str],
+        results: dict[str, Any],
+        keep: Sequence[str] = (),
+    ) -> Artefact:
+        """Publish the new part after the earlier parts in `keep`, and delete all others."""
+        manifest = Manifest(
+            kind=self.kind,
+            revision=self.revision,
+            fingerprint=self.fingerprint,
+            parts=[*keep, self.part.name],
+            settings=settings,
+            inputs=inputs,
+            pretrained=pretrained,
+            results=results,
+        )
+        with replacing(self.folder / MANIFEST) as scratch:
+            scratch.write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        for path in self.folder.iterdir():
+            if _PART.fullmatch(path.name) and path.name not in manifest.parts:
+                shutil.rmtree(path)
+        return Artefact(self.folder, manifest)
+
+
+def finished(folder: Folder, kind: str, work: str, *, overwrite: bool) -> Artefact | None:
+    """The artefact, if it already holds the work with this fingerprint; None if that is still to do."""
+    found = find_artefact(folder, kind)
+    if found is None or overwrite:
+        return None
+    if found.manifest.fingerprint != work:
+        raise FgrayError(
+            f"{folder} holds a finished {kind} from other input or settings. "
+            "Choose another folder, or pass --overwrite."
+        )
+    return found
+
+
+@contextmanager
+def building(folder: Folder, kind: str, work: str) -> Iterator[Build]:
+    """Lock a folder in order to build the work with this fingerprint. Ask `finished` first."""
+    path = claim_folder(folder, kind)
+    try:
+        lock = FileLock(path / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise FgrayError(f"Another process is writing to {folder}. Wait for it to end.") from None
+    with lock:
+        build = Build(path, kind, work, find_artefact(path, kind))
+        build.part.mkdir(exist_ok=True)
+        yield build

@@ -1,0 +1,30 @@
+"""Pretrained models, from a folder or the Hugging Face hub."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from fgray.core.errors import FgrayError
+from fgray.core.progress import log
+
+_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
+
+
+def pretrained_folder(name: str, needs: Sequence[str] = ("config.json", "*.safetensors")) -> Path:
+    """The folder of a model. The hub is contacted only while the cache lacks a file matching `needs`."""
+    if Path(name).expanduser().is_dir():
+        return Path(name).expanduser().resolve()
+    from huggingface_hub import snapshot_download
+
+    with suppress(OSError, ValueError):
+        cached = Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
+        if all(any(cached.glob(pattern)) for pattern in needs):
+            return cached
+    log.info(f"Downloading {name}")
+    try:
+        return Path(snapshot_download(name, allow_patterns=_FILES))
+    except (OSError, ValueError) as error:
+        raise FgrayError(
+            f"Cannot get the model {name!r} ({type(error).__name__}). "
+            "Check its name and the connection to huggingface.co, or give a folder that holds it."
+        ) from error

@@ -1,0 +1,55 @@
+"""The results, defined once for the Python API, the files and HTTP."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+
+class Record(BaseModel):
+    id: str = Field(description="The input's id, else its row number.")
+
+
+class Document(BaseModel):
+    id: str
+    score: float
+
+
+class Fact(BaseModel):
+    text: str
+    document_id: str
+    score: float
+
+
+class Retrieved(Record):
+    claim: str
+    documents: list[Document]
+    facts: list[Fact]
+
+
+class Generated(Record):
+    claim: str
+    text: str
+    facts: list[Fact]
+    synthetic: Literal[True] = True
+    model: str
+    seed: int
+
+
+class Span(BaseModel):
+    start: int
+    end: int
+    score: float
+
+
+class WatermarkTest(BaseModel):
+    z: float
+    p_value: float
+
+
+class Detected(Record):
+    verdict: Literal["machine", "human", "abstain"]
+    score: float | None = Field(description="Higher means machine. Null on an abstention.")
+    p_value: float | None = Field(description="The chance that a human text scores as high.")
+    reason: str
+    spans: list[Span] = Field(description="Passages that look machine-written, as character offsets.")
+    watermark: WatermarkTest | None

@@ -1,0 +1,1 @@
+"""Users' files to Arrow tables and back."""

@@ -1,0 +1,1 @@
+"""Telling machine-written text from human text."""

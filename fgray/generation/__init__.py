@@ -1,0 +1,1 @@
+"""FactGen: the claim-to-article generator."""

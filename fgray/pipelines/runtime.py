@@ -1,0 +1,127 @@
+"""The Ray that a job runs on: the cluster in `RAY_ADDRESS`, else a private one that stays on loopback.
+
+Ray reads some of its settings on import, so other modules import it only inside `ray_session`.
+"""
+
+import logging
+import os
+import secrets
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from fgray.core.errors import FgrayError
+from fgray.core.progress import log
+
+LOOPBACK = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too: otherwise Ray binds the outward address
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled://",  # Ray reports even that reports are off
+    "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0",
+    "NCCL_SOCKET_IFNAME": "lo",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+_CLUSTER_FILE = "ray_bootstrap_config.yaml"
+_TOKEN = secrets.token_hex(32)  # one for the process, since Ray keeps the first that it reads
+
+
+def on_cluster() -> bool:
+    return os.environ.get("RAY_ADDRESS", "local") not in ("", "local")
+
+
+def verbose() -> bool:
+    return log.isEnabledFor(logging.DEBUG)
+
+
+@contextmanager
+def ray_session() -> Iterator[None]:
+    """Run a block on Ray. Sessions nest, and a Ray that the caller has started is used as it is."""
+    with ExitStack() as stack:
+        if "ray" not in sys.modules or not sys.modules["ray"].is_initialized():
+            _start(stack)
+        try:
+            yield
+        except Exception as error:
+            if mistake := _users_mistake(error):
+                raise mistake from None
+            raise
+
+
+def resources() -> tuple[int, int]:
+    """The CPUs and GPUs of the Ray in use."""
+    import ray
+
+    found = ray.cluster_resources()
+    return int(found.get("CPU", 0)), int(found.get("GPU", 0))
+
+
+def _start(stack: ExitStack) -> None:
+    if on_cluster():
+        _connect(stack)
+        return
+    token = os.environ.get("RAY_AUTH_TOKEN") or _TOKEN
+    stack.enter_context(_environment({**LOOPBACK, "RAY_AUTH_TOKEN": token}))
+    import ray
+    from ray._private import ray_constants
+
+    ray_constants.ENABLE_RAY_CLUSTER = False  # what the variable sets, should the caller have imported Ray
+    with _environment({"HOME": stack.enter_context(_private_home())}):
+        _init(stack, address="local", include_dashboard=False, _node_ip_address="127.0.0.1")
+    log.debug(f"Ray's logs are in {ray._private.worker.global_worker.node.get_logs_dir_path()}")
+
+
+def _connect(stack: ExitStack) -> None:
+    address = os.environ["RAY_ADDRESS"]
+    try:
+        _init(stack, address=address)
+    except ConnectionError as error:
+        raise FgrayError(f"No Ray answers at {address}. Check RAY_ADDRESS, or unset it.") from error
+
+
+def _init(stack: ExitStack, **options: object) -> None:
+    import ray
+
+    stack.callback(ray.shutdown)
+    level = logging.INFO if verbose() else logging.ERROR
+    ray.init(logging_level=level, log_to_driver=verbose(), **options)
+
+
+@contextmanager
+def _private_home() -> Iterator[str]:
+    """A home for Ray's processes that links to all that is in the real one, beside an empty cluster file.
+
+    Without that file Ray probes the cloud providers' metadata addresses, and no setting stops it.
+    """
+    real = Path.home()
+    with suppress(OSError):
+        (real / ".cache").mkdir(exist_ok=True)  # so that what workers download outlives the private home
+    with tempfile.TemporaryDirectory(prefix="fgray-home-") as home:
+        for entry in real.glob("*"):
+            if entry.name != _CLUSTER_FILE:
+                Path(home, entry.name).symlink_to(entry)
+        Path(home, _CLUSTER_FILE).write_text("{}\n")
+        yield home
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+
+
+def _users_mistake(error: BaseException | None) -> FgrayError | None:
+    """The FgrayError that a worker raised, out of the layers that Ray wraps it in."""
+    while error is not None and type(error) is not FgrayError:
+        failures = getattr(error, "worker_failures", {})
+        error = getattr(error, "cause", None) or next(iter(failures.values()), None) or error.__cause__
+    return error if isinstance(error, FgrayError) else None

@@ -1,0 +1,1 @@
+"""Indexes over a corpus, and the facts that they give a claim."""
