@@ -1,0 +1,78 @@
+"""`fgray index` and `fgray retrieve`."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import typer
+
+from fgray.cli.files import chosen_input, reads_files, show
+from fgray.cli.options import Overwrite, Results, Text, Verbose
+from fgray.corpus.options import Files, ReadOptions
+from fgray.retrieval.options import DEFAULT_ENCODER, Method
+
+_DAY: dict[str, Any] = {"formats": ["%Y-%m-%d"], "metavar": "YYYY-MM-DD", "rich_help_panel": "Filters"}
+
+
+@reads_files
+def index(
+    corpus: Annotated[list[str] | None, typer.Argument(help="Files, folders, globs or URIs, or -.")] = None,
+    *,
+    out: Annotated[str, typer.Option(help="The folder of the index.")],
+    dense: Annotated[bool, typer.Option(help="Embed every sentence now, rather than on demand.")] = True,
+    append: Annotated[
+        bool, typer.Option("--append", help="Add articles, or missing vectors, to the index.")
+    ] = False,
+    encoder: Annotated[
+        str | None, typer.Option(help="A sentence-transformers model.", show_default=DEFAULT_ENCODER)
+    ] = None,
+    overwrite: Overwrite = False,
+    verbose: Verbose = False,
+    options: ReadOptions,
+) -> None:
+    """Build the tf-idf and FAISS indexes of a corpus."""
+    from fgray.pipelines.indexing import index
+
+    files = Files(*corpus) if corpus else None
+    index(files, out, dense=dense, append=append, encoder=encoder, overwrite=overwrite, options=options)
+
+
+@reads_files
+def retrieve(
+    claims: Annotated[list[str] | None, typer.Argument(help="Files, folders, globs or URIs, or -.")] = None,
+    *,
+    index: Annotated[str, typer.Option(help="The folder of the index.")],
+    text: Text = None,
+    out: Results = None,
+    method: Annotated[Method, typer.Option(help="How documents are ranked.")] = "tfidf",
+    documents: Annotated[int, typer.Option(help="Documents for each claim.")] = 10,
+    facts: Annotated[int, typer.Option(help="Facts for each claim. With 0, only documents are ranked.")] = 5,
+    source: Annotated[
+        list[str] | None, typer.Option(help="Only this outlet. Repeatable.", rich_help_panel="Filters")
+    ] = None,
+    not_source: Annotated[
+        list[str] | None, typer.Option(help="Never this outlet. Repeatable.", rich_help_panel="Filters")
+    ] = None,
+    before: Annotated[
+        datetime | None, typer.Option(help="Only articles from before this day.", **_DAY)
+    ] = None,
+    after: Annotated[datetime | None, typer.Option(help="Only articles from after this day.", **_DAY)] = None,
+    verbose: Verbose = False,
+    options: ReadOptions,
+) -> None:
+    """Find sourced facts for each claim."""
+    from fgray.pipelines.retrieving import retrieve
+
+    results = retrieve(
+        chosen_input(claims, text),
+        index,
+        out=out,
+        method=method,
+        documents=documents,
+        facts=facts,
+        sources=source or (),
+        not_sources=not_source or (),
+        before=before.date() if before else None,
+        after=after.date() if after else None,
+        options=options,
+    )
+    show(results, out, ["id", "claim", "facts" if facts else "documents"])

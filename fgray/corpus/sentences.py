@@ -1,0 +1,61 @@
+"""Sentence splitting.
+
+Running spaCy's tokenizer over every word is slow, and only the words that end in a stop matter. A pattern
+finds those, and spaCy is asked once about each: does the stop stand alone, or belong to an abbreviation?
+"""
+
+import re
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+# A run of stops with its closing quotes and brackets, then a look at the word after it.
+_STOP = re.compile(r"""([.!?…][.!?…]*)["'”’»)\]]*(?=\s+["'“‘«(\[]*(\w+))""")  # noqa: RUF001
+_ABBREVIATIONS = (  # those of the news that spaCy's English lacks
+    "Amb. Ave. Blvd. Brig. Capt. Cmdr. Col. Cpl. Det. Fr. Ft. Gens. Govs. Hon. Insp. Lt. Maj. Pfc. Pvt. Reps. "
+    "Rt. Sens. Sgt. Spc. Sr. Supt. approx."
+)
+
+
+def split_sentences(text: str) -> list[str]:
+    """The sentences of a text, stripped and in order. A line break always ends one."""
+    sentences = []
+    for line in text.splitlines():
+        start = 0
+        for stop in _STOP.finditer(line):
+            word = line[line.rfind(" ", 0, stop.start()) + 1 : stop.end(1)]
+            if _is_break(word, stop[2]):
+                sentences.append(line[start : stop.end()].strip())
+                start = stop.end()
+        sentences.append(line[start:].strip())
+    return [sentence for sentence in sentences if sentence]
+
+
+def _is_break(word: str, following: str) -> bool:
+    if following[0].islower() and following.islower():  # '"Why?" he asked', but not "iPhone"
+        return False
+    if word == "No.":
+        return not following.isdigit()
+    if not _is_abbreviation(word[-20:]):
+        return True
+    # "in the U.S. The next day", but neither "the U.S. Senate" nor "Gov. May" nor "J. A. Smith"
+    ends_names = word.count(".") > 1 or word in ("Inc.", "Corp.", "Co.", "Ltd.", "Jr.", "Sr.")
+    return ends_names and following.istitle() and following.lower() in _english().Defaults.stop_words
+
+
+@lru_cache(maxsize=2**17)
+def _is_abbreviation(word: str) -> bool:
+    last = _english().tokenizer(word)[-1]
+    return not last.is_punct and last.text.endswith(".") and not last.text[-2].isdigit()
+
+
+@cache
+def _english() -> "Language":
+    from spacy.lang.en import English
+
+    english = English()
+    for word in _ABBREVIATIONS.split():
+        english.tokenizer.add_special_case(word, [{"ORTH": word}])
+    return english
