@@ -3,27 +3,39 @@
 # ruff: noqa: RUF001
 
 import re
+import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
-_DATELINE = re.compile(
-    (
-        r"\s*+(?:"
-        # "LONDON, England (CNN) -- " and "(Rolling Stone) -- ": every word of the place is capitalised
-        r"(?:[A-Z][^\s()]*+ ?+(?:(?:de|del|da|do|of|the|es|al|el|on|upon|and) )*+){0,7}+"
-        r"\((?:[A-Z][^()\n]{1,40}\)\s*+(?:--|—|–|- |-\Z)|(?:CNN|Reuters|AP|AFP)\)(?! ?[a-z,]))"
-        r"|(?:[^\s()]++ ){0,4}?\( cnn \)(?: --)?"  # the tokenised, lower-case release
-        r"|[A-Z][A-Z.' -]{3,30}(?:, [A-Z][A-Za-z. ]{1,25})? (?:--|—) "  # "OSLO, Norway -- "
-        r")\s*+"
-    ).encode()
-)
-_DATELINE_BYTES = 160
+_PLACE = r"[A-Z][^\s()]*+(?: ++[^\s()]++){0,6}+ *+"
+_PROPER_PLACE = r"(?:[A-Z][^\s()]*+ *+){1,5}+"
+_CAPITAL_PLACE = r"[A-Z][A-Z.' ]{3,30}+(?:, [A-Z][A-Za-z. ]{1,25}+)?"
+_AGENCY = r"\((?:CNN|Reuters|AP|AFP)\)"
+_OUTLET = r"\([A-Z][^()\n]{1,40}\)"
+_DASH = r" *+(?:--|—|–|-(?!\S))"
+_NOT_MID_SENTENCE = r"(?! *+[a-z,.;'])"
+_STAMP = r"[\s.|]*+(?:PUBLISHED|UPDATED):[\s.]*+\d\d:\d\d [A-Z]{3}, \d\d? [A-Z][a-z]+ \d{4}(?: \.)?"
+_DATELINES = [
+    rf"{_AGENCY}(?:{_DASH})?+",  # (CNN)
+    rf"{_OUTLET}{_DASH}",  # (Rolling Stone) --
+    rf"{_PLACE}{_AGENCY}(?:{_DASH})?+{_NOT_MID_SENTENCE}",  # LONDON, England (CNN) --
+    rf"{_PROPER_PLACE}{_OUTLET}{_DASH}{_NOT_MID_SENTENCE}",  # London (Financial Times) --
+    rf"{_CAPITAL_PLACE}(?<= )(?:--|—){_NOT_MID_SENTENCE}",  # OSLO, Norway --
+    r"(?:[^\s()]++ ){0,4}+\( cnn \)(?: --)?",  # the tokenised, lower-case release
+    rf"(?:By\s[^:]{{1,100}}?)?(?:{_STAMP}){{1,2}}",  # the Daily Mail's byline and times
+]
+_DATELINE = re.compile(rf"(?:(?:{'|'.join(_DATELINES)})\s*+){{1,2}}+".encode())
+_DATELINE_BYTES = 240
 _TAG = re.compile(r"</?(?:[tsp]|br ?/?)>")
 _MOJIBAKE = re.compile(r"[Â-ßâïð][^\x00-\x7f]+")
-_NEW = re.compile(r"^(?:NEW ?|new ): ?")
+_ACCENT = re.compile("[\u0300-\u036f]")  # as a character of its own, the way macOS stores it
+_ACCENTED_LETTER = re.compile(rf"\w{_ACCENT.pattern}{{1,3}}")  # NFC is quadratic in a long run of accents
+_NEW = re.compile(r"\n(?:NEW ?|new ): ?")
+_SPARE_STOP = re.compile(r" \.\n(?<=[.!?] \.\n)")
+_UNFINISHED_LINE = re.compile(r"\n(?<![.!?]\n)(?<![.!?][\"'”’]\n)")
 _SENTENCE_END = re.compile(r"(?<![.!?])[.!?]++[\"'”’)\]]*+(?= ++[\"'“‘(\[]?[^\Wa-z])|(?<= )[.!?](?= )|\n")
 _ABBREVIATION = re.compile(
     r"\b(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Mt|Ft|Sen|Rep|Gov|Gen|Lt|Col|Sgt|Capt|Maj|Adm|Rev|Jr|Sr|Inc|Corp|Co|No|vs"
@@ -69,8 +81,11 @@ def _damaged(data: np.ndarray, offsets: np.ndarray) -> list[int]:
     byte, tag = data[rare], np.flatnonzero(data == ord("<"))
     spacing = (byte == 13) | ((byte == 10) & ((at(rare - 1) <= 32) | (at(rare + 1) <= 32)))
     mojibake = (byte == 0xC3) & (at(rare + 2) > 127)
+    accent = (byte == 0xCC) | (byte == 0xCD)
     edges = np.concatenate([offsets[:-1], offsets[1:] - 1])
-    marks = np.concatenate([rare[spacing | mojibake], tag, edges[at(edges) <= 32]]).clip(0, len(data) - 1)
+    marks = np.concatenate([rare[spacing | mojibake | accent], tag, edges[at(edges) <= 32]]).clip(
+        0, len(data) - 1
+    )
     return np.unique(np.searchsorted(offsets, marks, "right") - 1).tolist()
 
 
@@ -80,6 +95,8 @@ def mend(text: str) -> str:
         text = _TAG.sub("\n", text)
     if not text.isascii():
         text = _MOJIBAKE.sub(lambda run: _decoded_again(run[0]), text)
+        if _ACCENT.search(text):
+            text = _ACCENTED_LETTER.sub(lambda letter: unicodedata.normalize("NFC", letter[0]), text)
     return "\n".join(filter(None, [line.strip(" \t") for line in text.replace("\r", "\n").split("\n")]))
 
 
@@ -95,15 +112,17 @@ def _decoded_again(run: str) -> str:
 
 def clean_claim(claim: str) -> str:
     """One line. Highlights, which come one to a line, become its sentences."""
-    lines = [_NEW.sub("", " ".join(line.split())) for line in mend(claim).split("\n")]
-    lines = [line[:-2].rstrip(".") + "." if line.endswith(" .") else line for line in lines if line]
-    if len(lines) > 1:
-        lines = [line if line.rstrip("\"'”’").endswith((".", "!", "?")) else f"{line}." for line in lines]
-    return " ".join(lines)
+    lines = _NEW.sub("\n", f"\n{mend(claim)}\n").lstrip("\n")
+    if " .\n" in lines:
+        lines = _SPARE_STOP.sub("\n", lines).replace(" .\n", ".\n")
+    if lines.count("\n") > 1:
+        lines = _UNFINISHED_LINE.sub(".\n", lines)
+    line = lines.replace("\n", " ").strip()
+    return " ".join(line.split()) if "  " in line or not line.isprintable() else line
 
 
 def first_sentence(article: str) -> tuple[str, str]:
-    """The first sentence and the rest. A rule does it, as loading spaCy would cost more than one retrieval."""
+    """The first sentence and the rest. A rule finds it, since spaCy takes seconds to load."""
     for end in _SENTENCE_END.finditer(article):
         if not _ABBREVIATION.search(article, max(0, end.end() - 6), end.end()):
             return article[: end.end()].strip(), article[end.end() :].strip()

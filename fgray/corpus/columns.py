@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from fgray.core.errors import FgrayError
+from fgray.core.progress import log
 from fgray.corpus.options import ReadOptions, Role
 
 # In order of preference, without case, spaces or punctuation.
@@ -30,17 +31,21 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def known_columns(names: Iterable[str], options: ReadOptions) -> int:
-    """How many of these names would be read. It tells a header from the lines around it."""
-    given = [getattr(options, f"{field}_column", None) for field in USUAL_NAMES]
-    known = {_plain(name) for name in given if name}.union(*USUAL_NAMES.values())
-    return len(known.intersection(map(_plain, names)))
+def known_columns(names: Iterable[str], options: ReadOptions, among: Iterable[str] = USUAL_NAMES) -> int:
+    """How many of the fields these names would supply. It tells a header from the lines around it."""
+    plain = {_plain(name) for name in names} - {""}
+    given = _given(options)
+    return sum(not plain.isdisjoint([*USUAL_NAMES[field], _plain(given[field] or "")]) for field in among)
+
+
+def _given(options: ReadOptions) -> dict[str, str | None]:
+    return {field: getattr(options, f"{field}_column", None) for field in USUAL_NAMES}
 
 
 def find_columns(names: Sequence[str], role: Role, options: ReadOptions, where: str) -> dict[str, str]:
     """The column that holds each field, for the fields that are present."""
     listed = ", ".join(repr(name[:40]) for name in names[:30]) or "none"
-    given = {field: getattr(options, f"{field}_column", None) for field in USUAL_NAMES}
+    given = _given(options)
     taken = {_plain(name) for name in given.values() if name}
     found = {}
     for field, name in given.items():
@@ -62,6 +67,8 @@ def find_columns(names: Sequence[str], role: Role, options: ReadOptions, where: 
         raise FgrayError(
             f"{where} has no {needed} column. Its columns are: {listed}. Name one with --{needed}-column."
         )
+    if role == "claims" and not found.keys() & {"claim", "title"}:
+        log.info(f"{where} has no claim column, so a claim is the first sentence of {found['text']!r}.")
     return found
 
 

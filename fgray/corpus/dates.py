@@ -58,7 +58,7 @@ def _day(value: str, order: str | None) -> date:
     from dateutil import parser
 
     with warnings.catch_warnings(action="ignore"):  # of time zone names, which do not change the day written
-        one, other = (parser.parse(value, datetime(2000 + n, n, n)).date() for n in (1, 3))
+        one, other = (parser.parse(value, default=datetime(2000 + n, n, n)).date() for n in (1, 3))
     if one != other:  # the default filled in a missing day, month or year
         raise ValueError(value)
     return one

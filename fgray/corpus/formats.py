@@ -1,6 +1,5 @@
 """The formats that can only be read from their start. Each reader yields rows as dicts."""
 
-import csv
 import io
 import json
 import re
@@ -19,8 +18,6 @@ from fgray.corpus.options import ReadOptions
 Row = dict[str, Any]
 
 MAX_JSON = 256 * 2**20  # characters in one JSON document, which is parsed whole
-_HEADER_WITHIN = 30  # lines
-_SEPARATORS = ",;\t|"
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 _HOST = re.compile(r"(?:.*?web\.archive\.org/web/\w+/)?(?:https?:/+)?(?:www\.)?([^/:?]*)")
 
@@ -35,7 +32,7 @@ def _decoded(stream: IO[bytes], name: str, encoding: str) -> Iterator[IO[str]]:
         ) from None
 
 
-def _lines(file: File, options: ReadOptions, limit: int = MAX_CELL) -> Iterator[str]:
+def text_lines(file: File, options: ReadOptions, limit: int = MAX_CELL) -> Iterator[str]:
     with file.open() as stream, _decoded(stream, file.name, options.encoding) as text:
         for number, line in enumerate(iter(lambda: text.readline(limit + 1), ""), 1):
             if len(line) > limit:
@@ -67,13 +64,16 @@ def _parse(text: str, name: str, first_line: int = 1) -> Any:
 
 def json_rows(file: File, options: ReadOptions) -> Iterator[Row]:
     """JSON Lines, or one JSON document. Either is found under either suffix."""
-    lines = ((number, line) for number, line in enumerate(_lines(file, options, MAX_JSON), 1) if line.strip())
+    lines = (
+        (number, line) for number, line in enumerate(text_lines(file, options, MAX_JSON), 1) if line.strip()
+    )
     start = list(islice(lines, 2))
-    if len(start) == 2 and not start[0][1].rstrip().endswith(("{", "[", ",")) and start[1][1][0] != "]":
+    first = start[0][1].strip() if start else ""
+    if len(start) == 2 and not first.startswith("[") and not first.endswith(("{", "[", ",")):
         values: Iterable[Any] = (_parse(line, file.name, number) for number, line in chain(start, lines))
     elif start:
         document = io.StringIO()
-        for line in _lines(file, options, MAX_JSON):
+        for line in text_lines(file, options, MAX_JSON):
             if document.write(line) and document.tell() > MAX_JSON:
                 raise FgrayError(f"{file.name} is one JSON value over {MAX_JSON >> 20} MB. Use JSON Lines.")
         values = _rows_within(_parse(document.getvalue(), file.name), options)
@@ -86,99 +86,29 @@ def json_rows(file: File, options: ReadOptions) -> Iterator[Row]:
 
 
 def _rows_within(document: Any, options: ReadOptions) -> list[Any]:
-    """The rows of a list, of an object around one list, of pandas' default layout, or of one bare row."""
+    """The rows of a list, an object of columns (as pandas writes), one bare row, or an object's one list."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     values = list(document.values())
     if known_columns(document, options) and all(isinstance(value, dict) for value in values):
         return [{name: column.get(key) for name, column in document.items()} for key in values[0]]
-    if known_columns(
-        (name for name, value in document.items() if name != "claims" and isinstance(value, str)), options
-    ):
+    texts = {name for name, value in document.items() if isinstance(value, str)}
+    if known_columns(texts, options, ["text", "claim"]):
         return [document]
+    if known_columns(document, options) > 1 and all(isinstance(value, list) for value in values):
+        return [dict(zip(document, row, strict=True)) for row in zip_longest(*values)]
     lists = [value for value in values if isinstance(value, list)]
     return lists[0] if len(lists) == 1 else [document]
 
 
-def _header(lines: list[str], options: ReadOptions) -> tuple[int, int, str]:
-    """How many known columns the header has, its line and its separator. Titles may stand above it."""
-
-    def rank(choice: tuple[int, str]) -> tuple[int, int, int]:
-        cells = next(csv.reader([lines[choice[0]][:10_000]], delimiter=choice[1], skipinitialspace=True), [])
-        known = known_columns(cells, options)
-        return known, -choice[0] if known or len(cells) > 1 else -len(lines), len(cells)
-
-    filled = [number for number, line in enumerate(lines) if line.strip(_SEPARATORS + " \r\n")] or [0]
-    best = max(((number, separator) for number in filled for separator in _SEPARATORS), key=rank)
-    return rank(best)[0], *best
-
-
-def csv_rows(file: File, options: ReadOptions) -> Iterator[Row]:
-    csv.field_size_limit(MAX_CELL)
-    if not (start := list(islice(_lines(file, options), _HEADER_WITHIN))):
-        return
-    _, above, separator = _header(start, options)
-
-    def reader(quoted: bool) -> Any:
-        lines = islice(_lines(file, options), above, None)
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-        padded = f"{separator} " in start[above]
-        return csv.reader(lines, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=padded)
-
-    if separator not in start[above] and ".tsv" in file.path.lower():
-        separator = "\t"
-    # Many programs write TSV without quoting, and then a quotation mark is part of the text.
-    rows = reader(quoted=separator != "\t" or _parses(reader(quoted=True)))
-    line = above + 1
-    try:
-        names = [name.strip() for name in next(rows)]
-        while names and not names[-1]:
-            names.pop()
-        if twice := [name for name in set(names) if known_columns([name], options) and names.count(name) > 1]:
-            raise FgrayError(f"{file.name} has two columns named {min(twice)!r}. Rename one.")
-        for cells in rows:
-            if any(cell.strip() for cell in cells[len(names) :]):
-                raise csv.Error(f"{len(cells)} cells under a header of {len(names)}")
-            if any(cell.strip() for cell in cells) and (cells != names or len(names) == 1):
-                yield dict(zip_longest(names, cells[: len(names)]))
-            line = above + rows.line_num
-    except csv.Error as error:
-        raise FgrayError(
-            f"{file.name}, line {line + 1}: {error}. "
-            f'Put a cell that holds {separator!r} or " in double quotes, and double each " inside it.'
-        ) from None
-
-
-def _parses(rows: Iterable[list[str]]) -> bool:
-    try:
-        return all(True for _ in rows)
-    except csv.Error:
-        return False
-
-
-def line_rows(file: File, options: ReadOptions) -> Iterator[Row]:
-    """A text to a line. Text that opens with a header, such as a piped CSV file, is read as that table."""
-    start = list(islice(_lines(file, options), 1))
-    if (
-        (start
-        and _header(start, options)[0] > 1)
-        or [line.strip().lower() for line in start] in (["text"], ["claim"])
-    ):
-        yield from csv_rows(file, options)
-    else:
-        yield from ({"text": line.rstrip("\r\n")} for line in _lines(file, options) if line.strip())
-
-
 def aligned_rows(articles: File, claims: File, options: ReadOptions) -> Iterator[Row]:
-    pairs = zip_longest(_lines(articles, options), _lines(claims, options))
+    pairs = zip_longest(text_lines(articles, options), text_lines(claims, options))
     for number, (text, claim) in enumerate(pairs, 1):
         if not (text or "").strip() and not (claim or "").strip():
             continue
         if text is None or claim is None:
             short, long = (articles, claims) if text is None else (claims, articles)
-            raise FgrayError(
-                f"{short.name} ends at line {number - 1}, before {long.name}. Align their lines."
-            )
+            raise FgrayError(f"{short.name} ends before line {number} of {long.name}. Align their lines.")
         yield {"text": text.rstrip("\r\n"), "claim": claim}
 
 
@@ -198,6 +128,8 @@ def archive_rows(file: File, options: ReadOptions) -> Iterator[Row]:
                 name, content = f"{path} in {file.name}", archive.extractfile(member)
                 assert content is not None
                 yield _document(path, path, _whole(content, name, options), name)
+            elif member.isfile() and is_data(path):
+                raise FgrayError(f"{file.name} holds {path}, which is not one article. Unpack the archive.")
 
 
 def _document(path: str, below: str, content: str, name: str) -> Row:

@@ -111,8 +111,13 @@ def _local(path: Path) -> list[File]:
     def refuse(error: OSError) -> None:
         raise FgrayError(f"Cannot list {error.filename}: {_cause(error)}.")
 
-    walk = os.walk(path, onerror=refuse)
-    names = (Path(folder, name).relative_to(path).as_posix() for folder, _, files in walk for name in files)
+    names: list[str] = []
+    for folder, subfolders, files in os.walk(path, onerror=refuse):
+        # An index or a model inside the corpus's folder is no part of the corpus.
+        ours = any(name.startswith(".fgray-") for name in files)
+        subfolders[:] = [name for name in subfolders if not ours and not name.startswith(".")]
+        below = Path(folder).relative_to(path)
+        names += [] if ours else [(below / name).as_posix() for name in files]
     root = path.absolute()
     return [File(f"{path}/{name}", f"{root}/{name}", name, True) for name in sorted(names) if is_data(name)]
 

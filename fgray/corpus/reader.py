@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from fgray.core.artefact import fingerprint
 from fgray.core.errors import FgrayError
+from fgray.core.progress import log
 from fgray.corpus.options import Files, ReadOptions, Role
 from fgray.corpus.pieces import SCHEMA, Piece, Rows, row_splits
 from fgray.corpus.sources import Source, Sources
@@ -48,6 +49,8 @@ class Corpus:
         if only not in self.splits:
             present = ", ".join(sorted(self.splits)[:10]) or "none"
             raise FgrayError(f"The input has no {name} split. Its splits are: {present}.")
+        if outside := sum(piece.split_rows[None] for piece in self.pieces if not piece.by_hash):
+            log.warning(f"Rows in no split are left out of {only}: {outside:,}.")
         return replace(self, pieces=[replace(p, only=only) for p in self.pieces if only in p.splits])
 
     def with_hash_splits(self) -> "Corpus":

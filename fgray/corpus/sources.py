@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fgray.core.errors import FgrayError
 from fgray.core.progress import log
-from fgray.corpus import formats
+from fgray.corpus import delimited, formats
 from fgray.corpus.columns import fields, find_columns, strings
 from fgray.corpus.locations import READABLE, File, find_files
 from fgray.corpus.options import ReadOptions, Role
@@ -82,8 +82,8 @@ class Sources:
             return None
         if file.format == "src" and (claims := _partner(file, files, ".tgt", ".tgt.tagged", ".target")):
             return self._streamed(file.name, file.split, formats.aligned_rows(file, claims, self.options))
-        readers = {"json": formats.json_rows, "csv": formats.csv_rows, "tar": formats.archive_rows}
-        readers |= dict.fromkeys(["txt", "src", "tgt"], formats.line_rows)
+        readers = {"json": formats.json_rows, "csv": delimited.csv_rows, "tar": formats.archive_rows}
+        readers |= dict.fromkeys(["txt", "src", "tgt"], delimited.line_rows)
         if file.format not in readers:
             raise FgrayError(f"{file.name} has no suffix that fgray knows. It reads {READABLE} files.")
         return self._streamed(file.name, file.split, readers[file.format](file, self.options))
@@ -92,8 +92,9 @@ class Sources:
         def stores() -> Iterator[Store]:
             names: dict[str, None] = {}  # a JSON row may leave out its nulls
             for chunk in _chunks(rows):
-                names |= {key: None for row in chunk for key in row}
-                columns = find_columns(list(names), self.role, self.options, name)
+                if (new := {key: None for row in chunk for key in row if key not in names}) or not names:
+                    names |= new
+                    columns = find_columns(list(names), self.role, self.options, name)
                 read = {key: strings([row.get(key) for row in chunk], key, name) for key in columns.values()}
                 yield self.spool.keep(fields(pa.table(read), columns, name))
 
@@ -101,7 +102,7 @@ class Sources:
 
 
 def _partner(file: File, files: dict[str, File], *suffixes: str) -> File | None:
-    """The other half of a line-aligned pair. A .src finds its .tgt even where the user named only the .src."""
+    """The other half of a line-aligned pair. A .src finds its .tgt even if that was not named."""
     for suffix in (ending + zipped for ending in suffixes for zipped in ("", ".gz")):
         other = replace(file, name=_PAIRED.sub(suffix, file.name), path=_PAIRED.sub(suffix, file.path))
         if other.path in files or (file.format == "src" and other.exists()):

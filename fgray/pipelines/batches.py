@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import pyarrow as pa
 from pydantic import BaseModel
@@ -26,6 +26,7 @@ U = TypeVar("U")
 V = TypeVar("V")
 
 _UNITS = 512  # about the most that a batch is cut into: enough to balance, few enough to cost nothing
+_RETRIES = 3  # of a unit whose actor died. Ray Data would go on for ever
 _ACTOR_CPU = 0.9  # of each core, so that a pool never holds every CPU
 
 
@@ -165,23 +166,36 @@ def _on_actors(
 
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     pool = plan_pool(nodes, len(units), gpu)
+    variables = {"OMP_NUM_THREADS": str(pool.threads)} | ({} if pool.gpus else {"CUDA_VISIBLE_DEVICES": ""})
     items = [{"number": number, "unit": pickle.dumps(unit)} for number, unit in enumerate(units)]
     results = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
         _Actor,
         fn_constructor_args=(worker,),
         batch_size=None,
         batch_format="pyarrow",
-        compute=ray.data.ActorPoolStrategy(min_size=1, max_size=pool.actors, initial_size=pool.actors),
+        compute=ray.data.ActorPoolStrategy(
+            min_size=1,
+            max_size=pool.actors,
+            initial_size=pool.actors,
+            # A queue hides latency, but with few units the first actor to start would take them all.
+            max_tasks_in_flight_per_actor=2 if len(units) > 8 * pool.actors else 1,
+        ),
+        max_task_retries=_RETRIES,
         num_cpus=pool.threads * _ACTOR_CPU,
         num_gpus=pool.gpus,
-        runtime_env={"env_vars": {"OMP_NUM_THREADS": str(pool.threads)}},
+        runtime_env={"env_vars": variables},
     )
-    for block in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        for row in block.to_pylist():
-            result = pickle.loads(row["result"])
-            if isinstance(result, FgrayError):
-                raise result
-            yield row["number"], result
+    try:
+        for block in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+            for row in cast(pa.Table, block).to_pylist():
+                result = pickle.loads(row["result"])
+                if isinstance(result, FgrayError):
+                    raise result
+                yield row["number"], result
+    except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
+        raise FgrayError(
+            "A worker kept dying, most often for lack of memory. Free some and run again; --verbose shows why."
+        ) from error
 
 
 class Pool(NamedTuple):
