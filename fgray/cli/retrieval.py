@@ -56,6 +56,10 @@ def retrieve(
         datetime | None, typer.Option(help="Only articles from before this day.", **_DAY)
     ] = None,
     after: Annotated[datetime | None, typer.Option(help="Only articles from after this day.", **_DAY)] = None,
+    ray_above: Annotated[
+        int | None,
+        typer.Option(help="Use Ray Data for more claims than this.", show_default="a minute's work"),
+    ] = None,
     verbose: Verbose = False,
     options: ReadOptions,
 ) -> None:
@@ -74,5 +78,6 @@ def retrieve(
         before=before.date() if before else None,
         after=after.date() if after else None,
         options=options,
+        ray_above=ray_above,
     )
     show(results, out, ["id", "claim", "facts" if facts else "documents"])

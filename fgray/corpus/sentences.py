@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from spacy.language import Language
 
 # A run of stops with its closing quotes and brackets, then a look at the word after it.
-_STOP = re.compile(r"""([.!?…][.!?…]*)["'”’»)\]]*(?=\s+["'“‘«(\[]*(\w+))""")  # noqa: RUF001
+_STOP = re.compile(r"""([.!?…](?<![.!?…].)[.!?…]*+)["'”’»)\]]*+(?=\s++["'“‘«(\[]*+(\w+))""")  # noqa: RUF001
 _ABBREVIATIONS = (  # those of the news that spaCy's English lacks
-    "Amb. Ave. Blvd. Brig. Capt. Cmdr. Col. Cpl. Det. Fr. Ft. Gens. Govs. Hon. Insp. Lt. Maj. Pfc. Pvt. Reps. "
-    "Rt. Sens. Sgt. Spc. Sr. Supt. approx."
+    "Amb. Ave. Blvd. Brig. Capt. Cmdr. Col. Cpl. Det. Fr. Ft. Gens. Govs. Hon. Insp. Lt. Maj. Pfc. Pvt. "
+    "Reps. Rt. Sens. Sgt. Spc. Sr. Supt. approx."
 )
 
 
@@ -25,7 +25,7 @@ def split_sentences(text: str) -> list[str]:
     for line in text.splitlines():
         start = 0
         for stop in _STOP.finditer(line):
-            word = line[line.rfind(" ", 0, stop.start()) + 1 : stop.end(1)]
+            word = line[max(0, stop.end(1) - 20) : stop.end(1)].split()[-1]
             if _is_break(word, stop[2]):
                 sentences.append(line[start : stop.end()].strip())
                 start = stop.end()
@@ -38,7 +38,7 @@ def _is_break(word: str, following: str) -> bool:
         return False
     if word == "No.":
         return not following.isdigit()
-    if not _is_abbreviation(word[-20:]):
+    if not _is_abbreviation(word):
         return True
     # "in the U.S. The next day", but neither "the U.S. Senate" nor "Gov. May" nor "J. A. Smith"
     ends_names = word.count(".") > 1 or word in ("Inc.", "Corp.", "Co.", "Ltd.", "Jr.", "Sr.")

@@ -1,4 +1,4 @@
-"""Building an index on Ray Data. Workers write shards and vectors; the driver sees only ids and vocabulary."""
+"""Building an index on Ray Data. Workers write the shards and vectors, and the driver reads no text."""
 
 import shutil
 from collections import Counter
@@ -75,12 +75,10 @@ def index(
             # Rows without ids are numbered on from the earlier input's, as they would be in one build.
             pieces = [replace(piece, first_row=piece.first_row + rows) for piece in training.pieces]
             rows += corpus.pieces[-1].first_row + corpus.pieces[-1].store.rows
-        work = fingerprint(inputs, settings)
-        done = old if old and old.manifest.fingerprint == work else None
-        if done := done if old else finished(out, KIND, work, overwrite=overwrite):
+        if done := _finished(out, old, inputs, settings, overwrite):
             log.info(f"{out} already holds this index, of {done.manifest.results['articles']:,} articles")
             return done
-        build = stack.enter_context(building(out, KIND, work))
+        build = stack.enter_context(building(out, KIND, fingerprint(inputs, settings)))
         if old and build.previous != old:
             raise FgrayError(f"{out} has just been changed by another process. Run the command again.")
         if dense:
@@ -116,6 +114,18 @@ def _settings(old: Artefact | None, dense: bool, encoder: str | None) -> dict[st
     return settings
 
 
+def _finished(
+    out: Folder, old: Artefact | None, inputs: dict[str, str], settings: dict[str, Any], overwrite: bool
+) -> Artefact | None:
+    work = fingerprint(inputs, settings)
+    if old:
+        return old if old.manifest.fingerprint == work else None
+    found, lexical = find_artefact(out, KIND), fingerprint(inputs, settings | {"dense": False})
+    if found and not overwrite and found.manifest.fingerprint == lexical != work:
+        raise FgrayError(f"{out} holds this corpus without vectors. Pass --append to add them.")
+    return finished(out, KIND, work, overwrite=overwrite)
+
+
 def _training(corpus: Corpus) -> Corpus:
     if not corpus.splits:
         return corpus
@@ -126,7 +136,7 @@ def _training(corpus: Corpus) -> Corpus:
 
 
 def _sweep(built: Artefact) -> None:
-    """Delete what the manifest no longer names: joined blocks, and weights and segments that were replaced."""
+    """Delete what the manifest no longer names: joined blocks, and replaced weights and segments."""
     named = [*built.manifest.results["shards"], *built.manifest.results["segments"]]
     used = {built.file(WEIGHTS), *(built.folder / name for name in named)}
     for part in built.parts:

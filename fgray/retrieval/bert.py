@@ -14,7 +14,7 @@ import numpy as np
 from numba import njit
 from safetensors.numpy import load_file
 
-from fgray.retrieval.tile import BYTE_COLUMNS, FLOAT_COLUMNS, ROWS, tile
+from fgray.retrieval.instructions import BYTE_COLUMNS, FLOAT_COLUMNS, ROWS, tile
 
 _kernel = njit(cache=True, nogil=True, fastmath={"contract", "nnan", "ninf", "nsz"}, error_model="numpy")
 _F = np.float32
@@ -38,6 +38,15 @@ class Norm(NamedTuple):
     epsilon: float
 
 
+class Layer(NamedTuple):
+    qkv: Linear
+    mix: Linear
+    first_norm: Norm
+    up: Linear
+    down: Linear
+    second_norm: Norm
+
+
 class Bert:
     def __init__(self, folder: Path) -> None:
         config = json.loads((folder / "config.json").read_bytes())
@@ -59,6 +68,7 @@ class Bert:
             )
 
         self.heads = config["num_attention_heads"]
+        self.widest = max(3 * config["hidden_size"], config["intermediate_size"])
         self.words = tensors["embeddings.word_embeddings.weight"]
         self.positions = (
             tensors["embeddings.position_embeddings.weight"]
@@ -66,7 +76,7 @@ class Bert:
         )
         self.norm = norm("embeddings")
         self.layers = [
-            (
+            Layer(
                 linear(*(f"{layer}.attention.self.{name}" for name in ("query", "key", "value"))),
                 linear(f"{layer}.attention.output.dense"),
                 norm(f"{layer}.attention.output"),
@@ -79,41 +89,40 @@ class Bert:
 
     def __call__(self, sentences: list[list[int]]) -> np.ndarray:
         """[sentences, width], from their token ids."""
-        bounds = np.cumsum([0, *map(len, sentences)])
-        x = _embed(np.concatenate(sentences), bounds, self.words, self.positions, self.norm)
+        bounds, width = np.cumsum([0, *map(len, sentences)]), self.words.shape[1]
+        tokens = -(-bounds[-1] // BYTE_COLUMNS) * BYTE_COLUMNS
+        # One allocation, which the allocator keeps for the next pass where it would hand many back.
+        work = _rows(2 * width + self.widest, tokens + FLOAT_COLUMNS)
+        work[: 2 * width], work[:, tokens:] = 0, 0
+        x, y, wide = np.split(work, [width, 2 * width])
+        _embed(np.concatenate(sentences), bounds, self.words, self.positions, y)
+        _add_and_normalise(x, y, self.norm)
         for layer in self.layers:
-            x = _layer(x, bounds, self.heads, *layer)
+            _layer(x, y, wide, bounds, self.heads, layer)
         return np.add.reduceat(x[:, : bounds[-1]], bounds[:-1], axis=1).T / np.diff(bounds)[:, None]
 
 
 @_kernel
 def _embed(
-    ids: np.ndarray, bounds: np.ndarray, words: np.ndarray, positions: np.ndarray, norm: Norm
-) -> np.ndarray:
-    x = _rows(words.shape[1], -(-len(ids) // BYTE_COLUMNS) * BYTE_COLUMNS + FLOAT_COLUMNS)
-    x[:] = 0
+    ids: np.ndarray, bounds: np.ndarray, words: np.ndarray, positions: np.ndarray, y: np.ndarray
+) -> None:
     for sentence in range(len(bounds) - 1):
-        for i in range(len(x)):
+        for i in range(len(y)):
             for position, t in enumerate(range(bounds[sentence], bounds[sentence + 1])):
-                x[i, t] = words[ids[t], i] + positions[position, i]
-    return _normalise(x, np.zeros_like(x), norm)
+                y[i, t] = words[ids[t], i] + positions[position, i]
 
 
 @_kernel
 def _layer(
-    x: np.ndarray,
-    bounds: np.ndarray,
-    heads: int,
-    qkv: Linear,
-    mix: Linear,
-    first: Norm,
-    up: Linear,
-    down: Linear,
-    second: Norm,
-) -> np.ndarray:
-    context = _attend(_linear(x, qkv, False), bounds, heads)
-    x = _normalise(_linear(context, mix, False), x, first)
-    return _normalise(_linear(_linear(x, up, True), down, False), x, second)
+    x: np.ndarray, y: np.ndarray, wide: np.ndarray, bounds: np.ndarray, heads: int, layer: Layer
+) -> None:
+    _linear(x, layer.qkv, wide, False)
+    _attend(wide, bounds, heads, y)
+    _linear(y, layer.mix, y, False)
+    _add_and_normalise(x, y, layer.first_norm)
+    _linear(x, layer.up, wide, True)
+    _linear(wide, layer.down, y, False)
+    _add_and_normalise(x, y, layer.second_norm)
 
 
 @_kernel
@@ -125,8 +134,9 @@ def _rows(count: int, tokens: int) -> np.ndarray:
 
 
 @_kernel
-def _linear(x: np.ndarray, layer: Linear, gelu: bool) -> np.ndarray:
-    width, tokens = len(x), x.shape[1] - FLOAT_COLUMNS
+def _linear(x: np.ndarray, layer: Linear, y: np.ndarray, gelu: bool) -> None:
+    """A token's values become bytes, counted in steps from its lowest. `y` may be `x`."""
+    width, tokens = 4 * layer.weight.shape[1], x.shape[1] - FLOAT_COLUMNS
     low, high = x[0, :tokens].copy(), x[0, :tokens].copy()
     for i in range(0, width, 4):
         for t in range(tokens):
@@ -141,9 +151,8 @@ def _linear(x: np.ndarray, layer: Linear, gelu: bool) -> np.ndarray:
             for byte in range(4):
                 cell |= np.int32((x[4 * i + byte, t] - low[t]) * inverse[t] + _F(0.5)) << 8 * byte
             cells[i, t] = cell
-    y, sums = _rows(len(layer.weight), tokens + FLOAT_COLUMNS), _rows(ROWS, tokens).view(np.int32)
-    y[:, tokens:] = 0
-    for top in range(0, len(y), ROWS):
+    sums = _rows(ROWS, tokens).view(np.int32)
+    for top in range(0, len(layer.weight), ROWS):
         for t in range(0, tokens, BYTE_COLUMNS):
             tile(sums, layer.weight, cells, top, t)
         for i in range(top, top + ROWS):
@@ -151,7 +160,6 @@ def _linear(x: np.ndarray, layer: Linear, gelu: bool) -> np.ndarray:
             for t in range(tokens):
                 value = _F(row[t]) * step[t] * scale + (low[t] * total + bias)
                 y[i, t] = _gelu(value) if gelu else value
-    return y
 
 
 @_kernel
@@ -174,11 +182,10 @@ def _exp(x: np.float32) -> np.float32:
 
 
 @_kernel
-def _attend(qkv: np.ndarray, bounds: np.ndarray, heads: int) -> np.ndarray:
-    width, tokens = len(qkv) // 3, qkv.shape[1]
+def _attend(qkv: np.ndarray, bounds: np.ndarray, heads: int, context: np.ndarray) -> None:
+    width, tokens = context.shape
     size, lanes = width // heads, heads * FLOAT_COLUMNS
-    context, scores = _rows(width, tokens), _rows(tokens + ROWS, lanes)  # scores: [key, head and query]
-    context[:, bounds[-1] :] = 0
+    scores = _rows(tokens, lanes)  # [key, head and query]
     peak, total = np.empty(lanes, _F), np.empty(lanes, _F)
     for sentence in range(len(bounds) - 1):
         start, end = bounds[sentence], bounds[sentence + 1]
@@ -206,16 +213,15 @@ def _attend(qkv: np.ndarray, bounds: np.ndarray, heads: int) -> np.ndarray:
                 for top in range(head * size, (head + 1) * size, ROWS):
                     # Lanes past the sentence's end are overwritten by the next sentence, or are padding.
                     tile(context[top:, first:], values, weights, top, 0)
-    return context
 
 
 @_kernel
-def _normalise(x: np.ndarray, residual: np.ndarray, norm: Norm) -> np.ndarray:
+def _add_and_normalise(x: np.ndarray, y: np.ndarray, norm: Norm) -> None:
     width, tokens = len(x), x.shape[1] - FLOAT_COLUMNS
     mean, square = np.zeros(tokens, _F), np.zeros(tokens, _F)
     for i in range(width):
         for t in range(tokens):
-            x[i, t] = value = x[i, t] + residual[i, t]
+            x[i, t] = value = x[i, t] + y[i, t]
             mean[t] += value
             square[t] += value * value
     mean /= _F(width)
@@ -224,4 +230,3 @@ def _normalise(x: np.ndarray, residual: np.ndarray, norm: Norm) -> np.ndarray:
         weight, bias = norm.weight[i], norm.bias[i]
         for t in range(tokens):
             x[i, t] = (x[i, t] - mean[t]) * inverse[t] * weight + bias
-    return x

@@ -106,7 +106,7 @@ def _fill(index: Any, vectors: np.ndarray, rows: np.ndarray) -> Any:
 
 
 def _to_gpu(index: Any, vectors: np.ndarray) -> Any:
-    """An empty index like this one. The GPU has no 4-bit codes, so IVF keeps its lists and takes 8-bit ones."""
+    """An empty index like this one. On a GPU, IVF keeps its lists but takes 8-bit codes."""
     if isinstance(index, faiss.IndexIVF):
         like, kind = index, faiss.ScalarQuantizer.QT_8bit
         index = faiss.IndexIVFScalarQuantizer(like.quantizer, like.d, like.nlist, kind, like.metric_type)

@@ -74,7 +74,7 @@ def _packs(lengths: list[int]) -> Iterator[list[int]]:
 
 
 class TorchEncoder:
-    """Any model that sentence-transformers can load, on the device and in the precision that suit the machine."""
+    """Any model that sentence-transformers can load, on a GPU if there is one."""
 
     def __init__(self, name: str) -> None:
         from sentence_transformers import SentenceTransformer

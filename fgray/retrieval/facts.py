@@ -34,9 +34,11 @@ def wording(sentence: str) -> str:
 
 def fact_sentences(article: str) -> list[str]:
     """An article's sentences without datelines, fragments, run-ons and repeats."""
-    sentences = clean_articles(pa.chunked_array([split_sentences(article)], pa.string())).to_pylist()
+    sentences = split_sentences(article)
+    cleaned = clean_articles(pa.chunked_array([sentences], pa.string())).to_pylist()
     kept: dict[str, str] = {}
-    for sentence in sentences:
+    for whole, cut in zip(sentences, cleaned, strict=True):
+        sentence = whole if cut[:1].islower() else cut  # "NASA -- which ..." has no dateline
         words = wording(sentence)
         # An article of one sentence, such as a headline or a post, need not end in a stop.
         shortest = _SHORTEST if len(sentences) == 1 or _CLOSED.search(sentence) else _SHORTEST_UNCLOSED

@@ -1,4 +1,4 @@
-"""Names that the command line needs. Only the standard library is imported, since `fgray --help` loads this."""
+"""Names that the command line needs. `fgray --help` loads this, so it imports nothing heavy."""
 
 from typing import Literal
 

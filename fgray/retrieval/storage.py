@@ -14,7 +14,7 @@ from fgray.core.errors import FgrayError
 
 @contextmanager
 def publishing(folder: Path) -> Iterator[Path]:
-    """Yield a scratch folder that becomes `folder` if the block succeeds. A folder that exists is finished."""
+    """Yield a scratch folder that becomes `folder` if the block succeeds. So what exists is finished."""
     if not folder.parent.is_dir():
         raise FgrayError(
             f"A worker cannot see {folder.parent}. Put the index on storage that all nodes share."

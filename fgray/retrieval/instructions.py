@@ -1,4 +1,4 @@
-"""The innermost step of a matrix product, in LLVM's vector instructions, which numba has no words for."""
+"""Machine instructions that numba has no words for: a matrix product's innermost step, and a prefetch."""
 
 from typing import Any
 
@@ -16,6 +16,17 @@ FLOAT_COLUMNS = 16
 BYTE_COLUMNS = 64 if _VNNI == 16 else 16
 
 _INT = ir.IntType(32)
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start to load `array[at]` into the cache. An index out of range is harmless."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, values[0]).data, values[1:])
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))  # data, to read
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic
@@ -69,13 +80,8 @@ def _add_bytes(builder: ir.IRBuilder, total: ir.Value, signed: ir.Value, unsigne
     """Add to each lane the dot product of its four bytes. The sums are exact, so all CPUs agree."""
     lanes = total.type.count
     if _VNNI:
-        operands = [
-            total,
-            *(builder.bitcast(v, ir.VectorType(ir.IntType(8), 4 * lanes)) for v in (unsigned, signed)),
-        ]
-        shape = ir.FunctionType(total.type, [value.type for value in operands])
-        name = f"llvm.x86.avx512.vpdpbusd.{32 * lanes}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), operands)
+        operands = (builder.bitcast(v, ir.VectorType(ir.IntType(8), 4 * lanes)) for v in (unsigned, signed))
+        return _call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * lanes}", total.type, total, *operands)
     # Low bytes, then high bytes, as 16-bit pairs: the form that compiles to a multiply-and-add-pairs.
     halves, wide = ir.VectorType(ir.IntType(16), 2 * lanes), ir.VectorType(_INT, 2 * lanes)
     signed, unsigned = builder.bitcast(signed, halves), builder.bitcast(unsigned, halves)
@@ -87,3 +93,8 @@ def _add_bytes(builder: ir.IRBuilder, total: ir.Value, signed: ir.Value, unsigne
         pairs = builder.add(*(builder.shuffle_vector(products, products, pick) for pick in (even, odd)))
         total = builder.add(total, pairs)
     return total
+
+
+def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
+    shape = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), operands)
