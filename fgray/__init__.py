@@ -1,1 +1,40 @@
-"""Study and catch synthetic news on Ray."""
+"""Study and catch synthetic news on Ray. Each name is imported on first use, so importing this is quick."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fgray.core.errors import FgrayError as FgrayError
+    from fgray.corpus.options import Files as Files
+    from fgray.corpus.options import ReadOptions as ReadOptions
+    from fgray.pipelines.detecting import detect as detect
+    from fgray.pipelines.detector_training import train_detector as train_detector
+    from fgray.pipelines.generating import generate as generate
+    from fgray.pipelines.indexing import index as index
+    from fgray.pipelines.retrieving import retrieve as retrieve
+    from fgray.pipelines.running import demo as demo
+    from fgray.pipelines.running import run as run
+    from fgray.pipelines.training import train as train
+    from fgray.serving.server import serve as serve
+
+_HOMES = {
+    "FgrayError": "core.errors",
+    "Files": "corpus.options",
+    "ReadOptions": "corpus.options",
+    "demo": "pipelines.running",
+    "detect": "pipelines.detecting",
+    "generate": "pipelines.generating",
+    "index": "pipelines.indexing",
+    "retrieve": "pipelines.retrieving",
+    "run": "pipelines.running",
+    "serve": "serving.server",
+    "train": "pipelines.training",
+    "train_detector": "pipelines.detector_training",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fgray' has no attribute {name!r}")
+    return getattr(import_module(f"fgray.{_HOMES[name]}"), name)

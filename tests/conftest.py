@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from fgray.pipelines.runtime import ray_session
+from fgray.sample import ARTICLES
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
@@ -24,3 +26,50 @@ def real_data():
     if not folder:
         pytest.skip("FGRAY_DATA does not name a folder of real news")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return [json.loads(line) for line in ARTICLES.read_text().splitlines()]
+
+
+@pytest.fixture(scope="session")
+def tiny_gpt2(tmp_path_factory, sample):
+    """The folder of a two-layer GPT-2 with random weights, and a tokenizer fitted to the sample."""
+    import torch
+    from tokenizers import ByteLevelBPETokenizer
+    from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
+
+    folder = tmp_path_factory.mktemp("gpt2")
+    tokenizer = ByteLevelBPETokenizer()
+    articles = [row["article"] for row in sample]
+    tokenizer.train_from_iterator(articles, 2000, special_tokens=["<|endoftext|>"], show_progress=False)
+    PreTrainedTokenizerFast(tokenizer_object=tokenizer._tokenizer).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = GPT2Config(vocab_size=2000, n_embd=32, n_layer=2, n_head=4, bos_token_id=0, eos_token_id=0)
+    gpt2 = GPT2LMHeadModel(config)
+    for parameter in gpt2.parameters():  # biases and norms too, so that a mix-up among them shows
+        parameter.data += 0.1 * torch.randn_like(parameter)
+    gpt2.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_recipe(tiny_gpt2):
+    from fgray.pipelines.recipe import load_recipe
+
+    shape = {"blocks": 1, "width": 16, "heads": 2}
+    return load_recipe(
+        "demo",
+        {
+            "model": {
+                "pretrained": str(tiny_gpt2),
+                "encoder": shape,
+                "reconstructor": shape,
+                "article_words": 60,
+            },
+            "training": {"batch": 4, "warm_up": "2 steps", "stage1": "3 steps", "stage2": "2 steps"},
+            "training.rates": {"encoder": 3e-3, "decoder": 1e-3, "tokens": 1e-3, "reconstructor": 2e-3},
+            "training.validation_articles": 8,
+        },
+    )

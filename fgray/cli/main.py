@@ -1,9 +1,11 @@
 """The `fgray` command."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
+from fgray.cli import detection, generation, retrieval, work
 from fgray.core.errors import FgrayError
 
 app = typer.Typer(
@@ -12,6 +14,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+_COMMANDS: list[Callable[..., None]] = [
+    work.demo,
+    work.run,
+    retrieval.index,
+    retrieval.retrieve,
+    generation.train,
+    generation.generate,
+    detection.train_detector,
+    detection.detect,
+    work.serve,
+]
+for command in _COMMANDS:
+    app.command()(command)
 
 
 def main() -> None:

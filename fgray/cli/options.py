@@ -2,10 +2,11 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from fgray.core.errors import FgrayError
 from fgray.core.progress import console, log
 
 
@@ -28,3 +29,33 @@ Results = Annotated[
     Path | None,
     typer.Option("--out", help="A .jsonl, .parquet or .csv file. Without it, results go to standard output."),
 ]
+Inputs = Annotated[list[str] | None, typer.Argument(help="Files, folders, globs or URIs, or -.")]
+Articles = Annotated[list[str], typer.Argument(help="Files, folders, globs or URIs, or -.")]
+Recipe = Annotated[
+    str | None,
+    typer.Option(
+        help="demo, cpu, gpu, paper or a YAML file.", show_default="gpu if there is a GPU, else cpu"
+    ),
+]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a recipe's setting. Repeatable."),
+]
+Workers = Annotated[
+    int | None, typer.Option(min=1, help="Training workers.", show_default="one to a GPU, else one to a node")
+]
+
+
+def parsed(changes: list[str] | None) -> dict[str, Any]:
+    import yaml
+
+    settings = {}
+    for change in changes or ():
+        key, equals, value = change.partition("=")
+        try:
+            settings[key.strip()] = yaml.safe_load(value)
+        except yaml.YAMLError:
+            equals = ""
+        if not equals:
+            raise FgrayError(f"Cannot read --set {change}. Write it like --set training.batch=8.")
+    return settings

@@ -22,6 +22,7 @@ from fgray.core.errors import FgrayError
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+_SCRATCH = "unfinished"
 _PART = re.compile(r"part-\d+-[0-9a-f]{16}")
 
 Folder = str | os.PathLike[str]
@@ -52,6 +53,11 @@ class Artefact:
     @property
     def parts(self) -> list[Path]:
         return [self.folder / name for name in self.manifest.parts]
+
+    @property
+    def version(self) -> str:
+        """Unlike the fingerprint, this changes when the same work is built again."""
+        return f"{self.manifest.fingerprint}-{self.manifest.revision}"
 
     def file(self, name: str) -> Path:
         """A file of the newest part."""
@@ -140,6 +146,13 @@ class Build:
         """Where to write. An interrupted build of the same work finds its files here again."""
         return self.folder / f"part-{self.revision}-{self.fingerprint}"
 
+    @property
+    def scratch(self) -> Path:
+        """For files that a resumed build needs and the finished artefact does not."""
+        path = self.part / _SCRATCH
+        path.mkdir(exist_ok=True)
+        return path
+
     def commit(
         self,
         *,
@@ -162,6 +175,7 @@ class Build:
         )
         with replacing(self.folder / MANIFEST) as scratch:
             scratch.write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        shutil.rmtree(self.part / _SCRATCH, ignore_errors=True)
         for path in self.folder.iterdir():
             if _PART.fullmatch(path.name) and path.name not in manifest.parts:
                 shutil.rmtree(path)

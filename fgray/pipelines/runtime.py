@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from fgray.core.artefact import Folder, claim_folder
 from fgray.core.errors import FgrayError
 from fgray.core.progress import log
 
@@ -55,6 +56,11 @@ def resources() -> tuple[int, int]:
 
     found = ray.cluster_resources()
     return int(found.get("CPU", 0)), int(found.get("GPU", 0))
+
+
+def shared_scratch(out: Folder, kind: str) -> Path | None:
+    """Where to spool the input of a build. On a cluster that is the output's folder, which every node sees."""
+    return claim_folder(out, kind) if on_cluster() else None
 
 
 def _start(stack: ExitStack) -> None:

@@ -1,0 +1,74 @@
+"""`fgray train` and `fgray generate`."""
+
+from typing import Annotated
+
+import typer
+
+import fgray
+from fgray.cli.files import chosen_input, reads_files, show
+from fgray.cli.options import (
+    Articles,
+    Changes,
+    Inputs,
+    Overwrite,
+    Recipe,
+    Results,
+    Text,
+    Verbose,
+    Workers,
+    parsed,
+)
+from fgray.cli.summary import model_lines, say
+from fgray.corpus.options import Files, ReadOptions
+
+
+@reads_files
+def train(
+    corpus: Articles,
+    *,
+    index: Annotated[str, typer.Option(help="The index that facts come from.")],
+    out: Annotated[str, typer.Option(help="The folder of the model.")],
+    recipe: Recipe = None,
+    changes: Changes = None,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+    verbose: Verbose = False,
+    options: ReadOptions,
+) -> None:
+    """Train the FactGen generator. Run again, it resumes."""
+    model = fgray.train(
+        Files(*corpus),
+        index,
+        out,
+        recipe=recipe,
+        settings=parsed(changes),
+        workers=workers,
+        overwrite=overwrite,
+        options=options,
+    )
+    say(model_lines(model))
+
+
+@reads_files
+def generate(
+    claims: Inputs = None,
+    *,
+    model: Annotated[str, typer.Option(help="The folder of the model.")],
+    index: Annotated[str | None, typer.Option(help="An index to take facts from.")] = None,
+    text: Text = None,
+    out: Results = None,
+    seed: Annotated[int, typer.Option(help="Another seed gives other articles.")] = 0,
+    tokens: Annotated[
+        int | None, typer.Option(help="The most to write.", show_default="the recipe's")
+    ] = None,
+    verbose: Verbose = False,
+    options: ReadOptions,
+) -> None:
+    """Write a labelled, watermarked synthetic article for each claim."""
+    claimed = chosen_input(claims, text)
+    results = fgray.generate(claimed, model, index, out=out, seed=seed, tokens=tokens, options=options)
+    show(
+        results,
+        out,
+        {"id": lambda r: r.id, "claim": lambda r: r.claim, "synthetic article": lambda r: r.text},
+    )

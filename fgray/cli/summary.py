@@ -1,0 +1,74 @@
+"""What a finished build says of itself."""
+
+import shlex
+import textwrap
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+
+from fgray.cli.files import printable
+
+if TYPE_CHECKING:
+    from fgray.core.artefact import Artefact
+    from fgray.pipelines.running import Run
+
+_MARGIN = 11
+
+
+def say(lines: Iterable[str]) -> None:
+    console = Console(soft_wrap=True)
+    for line in lines:
+        console.print(printable(line))
+
+
+def model_lines(model: "Artefact") -> Iterator[str]:
+    results = model.manifest.results
+    yield _entry("Generator", f"trained on {results['tokens']:,} tokens of {results['articles']:,} articles")
+    if validation := results["validation"]:
+        yield _entry("", f"on {validation['articles']} held-out articles, in nats a token:")
+        for name in ("step_0", "trained", "new_maps_zeroed"):
+            loss, gain = validation[name]["loss"], validation[name]["gain"]
+            yield _entry("", f"  {name.replace('_', ' '):16} loss {loss:.3f}, claim gain {gain:.3f}")
+
+
+def detector_lines(detector: "Artefact") -> Iterator[str]:
+    results = detector.manifest.results
+    pairs = results["test_pairs"]
+    yield _entry("Detector", f"accuracy {results['accuracy']:.3f} on {pairs} + {pairs} held-out texts")
+    if len(parts := results["parts"]) > 1:
+        yield _entry(
+            "", f"h_Y alone {parts['state']['accuracy']:.3f}, tails alone {parts['tail']['accuracy']:.3f}"
+        )
+    yield _entry(
+        "",
+        f"at a false-positive rate of {100 * results['fpr']:g}%, it caught {results['caught']:.0%} "
+        f"and accused {results['false_positives']:.1%} of the human texts",
+    )
+
+
+def run_lines(run: "Run", out: str, caveat: str | None = None) -> Iterator[str]:
+    example, verdict = run.example, run.verdict
+    yield "\n" + _entry("Claim", example.claim)
+    for number, fact in enumerate(example.facts):
+        yield _entry("" if number else "Facts", f"[{fact.document_id}] {fact.text}")
+    yield _entry("Synthetic", " ".join(example.text.split()))
+    yield _entry("Verdict", f"{verdict.verdict}: {verdict.reason}")
+    yield "\n" + _entry("Index", f"{run.index.manifest.results['articles']:,} articles")
+    yield from model_lines(run.model)
+    yield from detector_lines(run.detector)
+    if caveat:
+        yield _entry("Note", caveat)
+    index, model, detector = (shlex.quote(str(Path(out, name))) for name in ("index", "model", "detector"))
+    claim = shlex.quote(" ".join(example.claim.split(". ")[0].split()[:20]))
+    yield "\nTry next:"
+    yield f"  fgray retrieve --index {index} --text {claim}"
+    yield f"  fgray generate --model {model} --index {index} --text {claim} --out synthetic.jsonl"
+    yield f"  fgray detect synthetic.jsonl --detector {detector} --model {model}"
+    yield f"  fgray serve {shlex.quote(out)}"
+
+
+def _entry(heading: str, text: str) -> str:
+    width = min(Console().width, 110)
+    return textwrap.fill(text, width, initial_indent=heading.ljust(_MARGIN), subsequent_indent=" " * _MARGIN)

@@ -1,0 +1,57 @@
+"""Folders of arrays and tables, written whole and read memory-mapped."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from fgray.core.errors import FgrayError
+
+
+@contextmanager
+def publishing(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder that becomes `folder` if the block succeeds. So what exists is finished."""
+    if not folder.parent.is_dir():
+        raise FgrayError(
+            f"A worker cannot see {folder.parent}. Put the index on storage that all nodes share."
+        )
+    scratch = folder.with_name(f".{os.urandom(4).hex()}.{folder.name}")
+    scratch.mkdir()
+    try:
+        yield scratch
+        if not folder.exists():  # Ray may have run the same unit twice
+            scratch.rename(folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array)
+
+
+def load_arrays(folder: Path, names: Iterable[str]) -> list[np.ndarray]:
+    with intact(folder):
+        return [np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in names]
+
+
+def save_table(path: Path, table: pa.Table) -> None:
+    with pa.ipc.new_file(str(path), table.schema) as writer:
+        writer.write_table(table)
+
+
+def load_table(path: Path) -> pa.Table:
+    with intact(path), pa.memory_map(str(path)) as file:
+        return pa.ipc.open_file(file).read_all()
+
+
+@contextmanager
+def intact(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (FileNotFoundError, ValueError, EOFError, RuntimeError) as error:
+        raise FgrayError(f"{path} is missing or damaged. Copy the whole index, or build it again.") from error

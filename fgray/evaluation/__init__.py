@@ -1,0 +1,1 @@
+"""Measures of a trained generator or detector."""

@@ -1,0 +1,117 @@
+"""Starting the training loop on Ray Train, and watching it."""
+
+import json
+import logging
+import math
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fgray.core.errors import FgrayError
+from fgray.core.progress import track
+from fgray.core.settings import Loop
+from fgray.core.task import Task
+from fgray.pipelines.runtime import ray_session, resources, verbose
+
+_RESTARTS = 3  # after a worker dies, each from the last checkpoint
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    loop: Loop
+    seed: int
+    folder: Path  # for what is kept; every worker sees both folders
+    scratch: Path
+
+    @property
+    def losses(self) -> Path:
+        """JSON Lines, a row for each step."""
+        return self.folder / "losses.jsonl"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.scratch / "checkpoints"
+
+
+def fit(job: Job, what: str, workers: int | None = None) -> list[dict[str, Any]]:
+    """Train a task through all its phases in one Ray Train run, and give each step's losses.
+
+    The same job resumes from its last checkpoint.
+    """
+    with ray_session():
+        from ray.train import CheckpointConfig, FailureConfig, RunConfig
+        from ray.train.torch import TorchTrainer
+
+        logging.getLogger("ray.train").setLevel(logging.INFO if verbose() else logging.CRITICAL)
+        trainer = TorchTrainer(
+            _work,
+            train_loop_config={"job": job},
+            scaling_config=_scaling(workers, job.task.batch_size),
+            run_config=RunConfig(
+                name=job.checkpoints.name,
+                storage_path=str(job.checkpoints.parent),
+                failure_config=FailureConfig(max_failures=_RESTARTS),
+                checkpoint_config=CheckpointConfig(num_to_keep=1),
+                worker_runtime_env={"env_vars": _ALLOCATOR},
+            ),
+        )
+        steps = sum(phase.steps for phase in job.task.phases)
+        with track(what, steps) as update, _watching(job.losses, update):
+            trainer.fit()
+    losses = [json.loads(line) for line in job.losses.read_text().splitlines()]
+    if not math.isfinite(losses[-1]["loss"]):
+        raise FgrayError(f"The loss stopped being finite at step {len(losses)}. Lower the rates.")
+    return losses
+
+
+# A step frees and asks again for the same large blocks. Left to itself, glibc returns each to the system.
+_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
+
+
+def _work(config: dict[str, Job]) -> None:
+    from fgray.pipelines.loop import Worker  # only workers pay for importing DeepSpeed
+
+    Worker(config["job"]).run()
+
+
+def _scaling(workers: int | None, batch: int) -> Any:
+    """One worker to a GPU, else one to a node, each with its share of the cores."""
+    import ray
+    from ray.train import ScalingConfig
+
+    _, gpus = resources()
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    nodes = [node for node in nodes if node.get("GPU" if gpus else "CPU")]
+    if not nodes:
+        raise FgrayError("The Ray cluster has no node with a CPU. Start a worker node.")
+    workers = workers or min(gpus or len(nodes), batch)
+    if workers > batch:
+        raise FgrayError(f"{workers} workers cannot share a batch of {batch}. Use fewer, or a larger batch.")
+    if gpus and workers > gpus:
+        raise FgrayError(f"{workers} workers need a GPU each, and there are {gpus}. Lower --workers.")
+    to_a_node = math.ceil(workers / len(nodes))
+    share = min(node.get("CPU", 0) / (node["GPU"] if gpus else to_a_node) for node in nodes)
+    cpus = math.floor(share) or math.floor(100 * share) / 100
+    return ScalingConfig(num_workers=workers, use_gpu=gpus > 0, resources_per_worker={"CPU": cpus})
+
+
+@contextmanager
+def _watching(losses: Path, update: Callable[[int], None]) -> Iterator[None]:
+    stop = threading.Event()
+
+    def watch() -> None:
+        while not stop.wait(1):
+            if losses.exists():
+                update(losses.read_bytes().count(b"\n"))
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        watcher.join()

@@ -1,0 +1,53 @@
+"""Articles for a batch of claims."""
+
+from functools import partial
+from pathlib import Path
+
+from fgray.core.artefact import Folder, fingerprint, open_artefact
+from fgray.core.errors import FgrayError
+from fgray.core.records import Generated
+from fgray.corpus.reader import Corpus, Input, ReadOptions, open_corpus
+from fgray.generation.generator import BATCH, Generator
+from fgray.generation.settings import ARTICLE_TOKENS
+from fgray.pipelines.batches import Results, run_batches, scratch_beside
+
+
+def generate(
+    claims: Input | Corpus,
+    model: Folder,
+    index: Folder | None = None,
+    *,
+    out: Folder | None = None,
+    seed: int = 0,
+    tokens: int | None = None,
+    options: ReadOptions = ReadOptions(),  # noqa: B008
+) -> Results[Generated]:
+    """A labelled, watermarked article for each claim, from the claim's facts if there is an index."""
+    if tokens is not None and not 1 <= tokens <= ARTICLE_TOKENS:
+        raise FgrayError(f"An article cannot have {tokens} tokens. Ask for 1 to {ARTICLE_TOKENS}.")
+    return run_generator(Generator, claims, model, index, Path(out) if out else None, seed, tokens, options)
+
+
+def run_generator(
+    generator: type[Generator],
+    claims: Input | Corpus,
+    model: Folder,
+    index: Folder | None,
+    out: Path | None,
+    seed: int,
+    tokens: int | None = None,
+    options: ReadOptions = ReadOptions(),  # noqa: B008
+) -> Results[Generated]:
+    used = [open_artefact(model, "model"), *([open_artefact(index, "index")] if index else [])]
+    with open_corpus(claims, "claims", options, scratch=scratch_beside(out)) as corpus:
+        return run_batches(
+            partial(generator, *(each.folder for each in used), seed=seed, tokens=tokens),
+            corpus,
+            Generated,
+            what="Generating",
+            work=fingerprint([each.version for each in used], seed, tokens, generator.__name__),
+            out=out,
+            batch_size=BATCH,
+            ray_above=8 * BATCH,
+            gpu=True,
+        )

@@ -1,0 +1,132 @@
+"""The one training loop: what each Ray Train worker runs, on DeepSpeed. CPUs and GPUs take the same path."""
+
+import json
+import math
+import time
+from typing import Any
+
+import deepspeed
+import ray.train
+import torch
+from torch import nn
+
+from fgray.core import hardware
+from fgray.core.settings import Loop
+from fgray.core.task import Phase
+from fgray.pipelines.fitting import Job
+
+
+def rate_factor(loop: Loop, step: int, steps: int) -> float:
+    """What every group's own rate is multiplied by. It depends on the step alone, so it survives a resume."""
+    ramp = math.ceil(loop.ramp * steps)
+    if step < ramp:
+        return (step + 1) / ramp
+    return (steps - step) / (steps - ramp) if loop.decay else 1.0
+
+
+def passes(batch: int, workers: int, micro_batch: int) -> int:
+    """The forward passes that each worker makes in a step. Each needs at least one example."""
+    return min(math.ceil(batch / (workers * micro_batch)), batch // workers)
+
+
+class Worker:
+    def __init__(self, job: Job) -> None:
+        self.job, self.task = job, job.task
+        context = ray.train.get_context()
+        self.rank, self.workers = context.get_world_rank(), context.get_world_size()
+        self.passes = passes(self.task.batch_size, self.workers, job.loop.micro_batch)
+        self.device = hardware.device()
+        torch.set_num_threads(hardware.threads())
+        self.module = self.task.module().to(self.device).train()
+        self.engine, self.rates = self._engine()
+
+    def _engine(self) -> tuple[Any, list[float]]:
+        loop, groups = self.job.loop, []
+        for parameters, rate in self.task.groups(self.module):
+            for parameter in parameters:
+                parameter.requires_grad_(rate > 0)
+            if rate > 0:
+                groups.append({"params": parameters, "lr": rate})
+        bf16 = loop.precision == "auto" and hardware.precision(self.device) == torch.bfloat16
+        # This op is compiled on first use, and a compile that is killed leaves a lock that hangs the next run.
+        deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+        engine, *_ = deepspeed.initialize(
+            model=self.module,
+            optimizer=torch.optim.Adam(groups, betas=loop.betas, fused=True),
+            config={
+                "train_micro_batch_size_per_gpu": loop.micro_batch,
+                "gradient_accumulation_steps": self.passes,
+                "gradient_clipping": loop.clip,
+                "bf16": {"enabled": bf16},
+                "zero_optimization": {"stage": loop.zero},
+            },
+        )
+        return engine, [group["lr"] for group in groups]
+
+    def run(self) -> None:
+        plan = [(phase, step) for phase in self.task.phases for step in range(phase.steps)]
+        done = self._resume()
+        self._export(done)
+        saved = time.monotonic()
+        for phase, step in plan[done:]:
+            losses = self._step(phase, step, done, len(plan))
+            done += 1
+            if self.rank == 0:
+                with self.job.losses.open("a") as file:
+                    print(json.dumps({"step": done, "phase": phase.name, **losses}), file=file)
+            if not math.isfinite(losses["loss"]):
+                return
+            self._export(done)
+            (due,) = self._sum([time.monotonic() - saved > 60 * self.job.loop.checkpoint_minutes])
+            if due and done < len(plan):
+                self._checkpoint(done)
+                saved = time.monotonic()
+
+    def _step(self, phase: Phase, step: int, done: int, steps: int) -> dict[str, float]:
+        for group, rate in zip(self.engine.optimizer.param_groups, self.rates, strict=True):
+            group["lr"] = rate * rate_factor(self.job.loop, done, steps)
+        torch.manual_seed(hash((self.job.seed, done, self.rank)))  # for dropout
+        batch, shares = self.task.batch(phase, step), self.workers * self.passes
+        totals: dict[str, torch.Tensor] = {}
+        for share in range(self.rank, shares, self.workers):
+            losses = self.engine(batch[share::shares], batch)
+            self.engine.backward(
+                losses["loss"] * shares
+            )  # DeepSpeed averages the shares; they are to be summed
+            self.engine.step()
+            totals = {name: totals.get(name, 0) + loss.detach() for name, loss in losses.items()}
+        return dict(zip(totals, self._sum(list(totals.values())), strict=True))
+
+    def _sum(self, values: list[Any]) -> list[float]:
+        """Over all workers, so that they agree."""
+        total = torch.tensor(values, dtype=torch.float32, device=self.device)
+        torch.distributed.all_reduce(total)
+        return total.tolist()
+
+    def _export(self, done: int) -> None:
+        for name in (name for name, step in self.task.exports.items() if step == done):
+            parameters: dict[str, nn.Parameter] = dict(self.module.named_parameters())
+            with deepspeed.zero.GatheredParameters(list(parameters.values())):
+                if self.rank == 0:
+                    self.task.export(
+                        name, {key: p.detach().to("cpu", copy=True) for key, p in parameters.items()}
+                    )
+
+    def _checkpoint(self, done: int) -> None:
+        folder = self.job.checkpoints / f"step-{done}"
+        self.engine.save_checkpoint(folder, tag="state", client_state={"done": done})
+        torch.distributed.barrier()
+        checkpoint = ray.train.Checkpoint.from_directory(folder) if self.rank == 0 else None
+        ray.train.report(
+            {"step": done}, checkpoint, checkpoint_upload_mode=ray.train.CheckpointUploadMode.NO_UPLOAD
+        )
+
+    def _resume(self) -> int:
+        done = 0
+        if checkpoint := ray.train.get_checkpoint():
+            with checkpoint.as_directory() as folder:
+                done = self.engine.load_checkpoint(folder, tag="state")[1]["done"]
+        if self.rank == 0:
+            kept = self.job.losses.read_text().splitlines(keepends=True)[:done] if done else []
+            self.job.losses.write_text("".join(kept))
+        return done

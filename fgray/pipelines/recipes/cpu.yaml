@@ -1,0 +1,45 @@
+# A laptop: about 40 minutes on 2 cores with native bf16, whatever the size of the corpus.
+seed: 0
+index:
+  dense: false
+  encoder: sentence-transformers/all-MiniLM-L6-v2
+model:
+  pretrained: distilbert/distilgpt2
+  start: warm
+  encoder: {blocks: 2, width: 256, heads: 4}
+  reconstructor: {blocks: 3, width: 256, heads: 4}
+  dropout: 0
+  claim_words: 100
+  article_words: 300
+training:
+  batch: 4
+  warm_up: 50 steps
+  stage1: 180 steps
+  stage2: 80 steps
+  early_step: null
+  rates: {encoder: 2.0e-4, decoder: 1.0e-4, tokens: 0, reconstructor: 2.0e-4}
+  reconstruction_weight: 0.001
+  mask: 0.5
+  validation_articles: 300
+loop:
+  micro_batch: 8
+  precision: auto
+  zero: 1
+  betas: [0.9, 0.998]
+  clip: 1.0
+  ramp: 0.03
+  decay: true
+  checkpoint_minutes: 4
+sampling:
+  top_p: 0.9
+  tokens: 200
+detector:
+  training_pairs: 300
+  test_pairs: 300
+  calibration_articles: 300
+  fpr: 0.01
+  blend: {state: 0.25, tail: 1}
+  epochs: 1
+  batch_pairs: 4
+  decoder_rate: 1.0e-4
+  head_rate: 1.0e-3
