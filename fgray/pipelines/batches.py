@@ -3,6 +3,7 @@
 import logging
 import math
 import pickle
+import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache, lru_cache, partial
@@ -25,8 +26,9 @@ __all__ = ["Results", "map_units", "quiet_ray_data", "run_batches", "scratch_bes
 U = TypeVar("U")
 V = TypeVar("V")
 
-_UNITS = 512  # about the most that a batch is cut into: enough to balance, few enough to cost nothing
-_RETRIES = 3  # of a unit whose actor died. Ray Data would go on for ever
+_UNITS = 128  # to aim for: enough to balance, and few enough that Ray Data's 20 ms for each does not count
+_UNIT_BATCHES = 32  # at most, which bounds the work that a kill loses
+_RETRIES = 2  # of a pool that died without finishing a unit
 _ACTOR_CPU = 0.9  # of each core, so that a pool never holds every CPU
 
 
@@ -47,7 +49,7 @@ def run_batches(
     `worker` is a picklable factory, and `work` is the fingerprint of its model and settings.
     """
     out = out and check_output(out, corpus.paths)
-    step = batch_size * math.ceil(corpus.rows / batch_size / _UNITS)
+    step = batch_size * min(math.ceil(corpus.rows / batch_size / _UNITS), _UNIT_BATCHES)
     units = [
         _Unit(number, start, min(step, piece.rows - start))
         for number, piece in enumerate(corpus.pieces)
@@ -162,40 +164,54 @@ def quiet_ray_data() -> Iterator[None]:
 def _on_actors(
     worker: Callable[[], Callable[[U], V]], units: Sequence[U], gpu: bool
 ) -> Generator[tuple[int, V], None, None]:
-    import ray.data
+    """When an actor dies, a new pool takes what is left. Ray Data's own restarts would never give up."""
+    from ray.exceptions import ObjectLostError, OutOfMemoryError, RayActorError
 
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    pool = plan_pool(nodes, len(units), gpu)
-    variables = {"OMP_NUM_THREADS": str(pool.threads)} | ({} if pool.gpus else {"CUDA_VISIBLE_DEVICES": ""})
-    items = [{"number": number, "unit": pickle.dumps(unit)} for number, unit in enumerate(units)]
-    results = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
-        _Actor,
-        fn_constructor_args=(worker,),
-        batch_size=None,
-        batch_format="pyarrow",
-        compute=ray.data.ActorPoolStrategy(
-            min_size=1,
-            max_size=pool.actors,
-            initial_size=pool.actors,
-            # A queue hides latency, but with few units the first actor to start would take them all.
-            max_tasks_in_flight_per_actor=2 if len(units) > 8 * pool.actors else 1,
-        ),
-        max_task_retries=_RETRIES,
-        num_cpus=pool.threads * _ACTOR_CPU,
-        num_gpus=pool.gpus,
-        runtime_env={"env_vars": variables},
-    )
-    try:
-        for block in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-            for row in cast(pa.Table, block).to_pylist():
-                result = pickle.loads(row["result"])
+    left, failures = dict(enumerate(units)), 0
+    while left:
+        try:
+            for number, result in _on_one_pool(worker, left, gpu):
                 if isinstance(result, FgrayError):
                     raise result
-                yield row["number"], result
-    except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
-        raise FgrayError(
-            "A worker kept dying, most often for lack of memory. Free some and run again; --verbose shows why."
-        ) from error
+                del left[number]
+                failures = 0
+                yield number, result
+        except (RayActorError, OutOfMemoryError, ObjectLostError) as error:
+            log.debug(error)
+            if (failures := failures + 1) > _RETRIES:
+                raise FgrayError(
+                    "A worker kept dying, most often for lack of memory. --verbose shows why."
+                ) from error
+            log.warning("A worker died. Starting new workers for the unfinished parts.")
+
+
+def _on_one_pool(worker: Callable[[], Any], units: dict[int, U], gpu: bool) -> Iterator[tuple[int, Any]]:
+    import ray.data
+
+    pool = plan_pool([node["Resources"] for node in ray.nodes() if node["Alive"]], len(units), gpu)
+    variables = {"OMP_NUM_THREADS": str(pool.threads)} | ({} if pool.gpus else {"CUDA_VISIBLE_DEVICES": ""})
+    items = [{"number": number, "unit": pickle.dumps(unit)} for number, unit in units.items()]
+    with warnings.catch_warnings(action="ignore"):  # `max_restarts` is deprecated, as yet without a successor
+        results = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
+            _Actor,
+            fn_constructor_args=(worker,),
+            batch_size=None,
+            batch_format="pyarrow",
+            compute=ray.data.ActorPoolStrategy(
+                min_size=1,
+                max_size=pool.actors,
+                initial_size=pool.actors,
+                # A queue hides latency, but with few units the first actor to start would take them all.
+                max_tasks_in_flight_per_actor=2 if len(units) > 8 * pool.actors else 1,
+            ),
+            num_cpus=pool.threads * _ACTOR_CPU,
+            num_gpus=pool.gpus,
+            runtime_env={"env_vars": variables},
+            max_restarts=0,
+        )
+    for block in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+        for row in cast(pa.Table, block).to_pylist():
+            yield row["number"], pickle.loads(row["result"])
 
 
 class Pool(NamedTuple):
@@ -217,7 +233,7 @@ def plan_pool(nodes: list[dict[str, float]], units: int, gpu: bool) -> Pool:
 
 
 class _Actor:
-    """Builds its worker on first use, since Ray Data restarts an actor whose constructor fails."""
+    """Builds its worker on first use, so that a user's mistake in that comes back like any other."""
 
     def __init__(self, worker: Callable[[], Callable[[Any], Any]]) -> None:
         self.worker = cache(worker)

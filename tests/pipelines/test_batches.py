@@ -55,7 +55,7 @@ def test_ray_gives_the_in_process_results_in_input_order_and_quietly(shared_ray,
     threads = {int(path.stem): int(path.read_text()) for path in tmp_path.glob("*.pid")}
     assert os.getpid() not in threads
     assert 1 <= sum(threads.values()) <= os.cpu_count()
-    assert [line for line in "".join(capfd.readouterr()).splitlines() if "core_worker.cc" not in line] == []
+    assert tuple(capfd.readouterr()) == ("", "")
 
 
 def test_mistake_in_building_a_worker_reaches_the_user_as_itself(shared_ray):
@@ -78,7 +78,7 @@ def test_batch_of_a_dead_actor_is_done_again(shared_ray, tmp_path):
 
 
 def test_unit_that_always_kills_its_actor_ends_the_batch(shared_ray, monkeypatch):
-    monkeypatch.setattr("fgray.pipelines.batches._RETRIES", 1)
+    monkeypatch.setattr("fgray.pipelines.batches._RETRIES", 0)
     with pytest.raises(FgrayError, match="kept dying"):
         run(labeller(lambda texts: os._exit(1)), ["t0"], ray_above=0)
 
