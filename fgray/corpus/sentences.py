@@ -6,10 +6,10 @@ finds those, and spaCy is asked once about each: does the stop stand alone, or b
 
 import re
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
-    from spacy.language import Language
+    from spacy.tokenizer import Tokenizer
 
 # A run of stops with its closing quotes and brackets, then a look at the word after it.
 _STOP = re.compile(r"""([.!?…](?<![.!?…].)[.!?…]*+)["'”’»)\]]*+(?=\s++["'“‘«(\[]*+(\w+))""")  # noqa: RUF001
@@ -42,20 +42,20 @@ def _is_break(word: str, following: str) -> bool:
         return True
     # "in the U.S. The next day", but neither "the U.S. Senate" nor "Gov. May" nor "J. A. Smith"
     ends_names = word.count(".") > 1 or word in ("Inc.", "Corp.", "Co.", "Ltd.", "Jr.", "Sr.")
-    return ends_names and following.istitle() and following.lower() in _english().Defaults.stop_words
+    return ends_names and following.istitle() and _tokenizer().vocab[following].is_stop
 
 
 @lru_cache(maxsize=2**17)
 def _is_abbreviation(word: str) -> bool:
-    last = _english().tokenizer(word)[-1]
+    last = _tokenizer()(word)[-1]
     return not last.is_punct and last.text.endswith(".") and not last.text[-2].isdigit()
 
 
 @cache
-def _english() -> "Language":
+def _tokenizer() -> "Tokenizer":
     from spacy.lang.en import English
 
-    english = English()
+    tokenizer = cast("Tokenizer", English().tokenizer)
     for word in _ABBREVIATIONS.split():
-        english.tokenizer.add_special_case(word, [{"ORTH": word}])
-    return english
+        tokenizer.add_special_case(word, [{"ORTH": word}])
+    return tokenizer

@@ -12,7 +12,7 @@ from fgray.core.records import Retrieved
 from fgray.corpus.reader import Corpus, Input, ReadOptions, open_corpus
 from fgray.pipelines.batches import Results, run_batches, scratch_beside
 from fgray.retrieval.options import Method
-from fgray.retrieval.retriever import Retriever
+from fgray.retrieval.retriever import BATCH, Retriever
 
 
 def retrieve(
@@ -63,7 +63,7 @@ def retrieve(
             what="Retrieving",
             work=fingerprint(opened.artefact.manifest.fingerprint, repr(worker.keywords)),
             out=file,
-            batch_size=8 if on_demand else 256,
+            batch_size=8 if on_demand else BATCH,
             ray_above=(200 if on_demand else 20_000) if ray_above is None else ray_above,
             gpu=True,
         )

@@ -1,7 +1,7 @@
 """Search over every sentence of the corpus. FAISS draws up a shortlist, and the stored vectors order it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from fgray.core import hardware
-from fgray.retrieval.encoder import cosines, has_gpu, unit_length
+from fgray.retrieval.encoder import cosine, has_gpu, unit_length
 from fgray.retrieval.ranking import Hits, no_hits, offer
 from fgray.retrieval.segment import Segment
 from fgray.retrieval.storage import intact
@@ -19,7 +19,7 @@ from fgray.retrieval.storage import intact
 FLAT_UP_TO = 20_000  # sentences; far more than an IVF index needs to train on
 _FILE = "sentences.faiss"
 _TRAINING = 40  # vectors for each list
-_PROBES = 64
+_PROBES, _PROBED = 64, 20  # the least number of lists to search, and otherwise one in this many
 _SHORTLIST = 6  # sentences for each article wanted
 _GPU_LIMIT = 2048  # FAISS's, on the number of results
 
@@ -51,48 +51,44 @@ class DenseSearch:
     def __call__(self, claims: np.ndarray, k: int) -> Hits:
         hits = no_hits(len(claims), k, -np.inf)
         for first, search in self.searches.items():
-            segment, depth = search.segment, k * _SHORTLIST
-            for row, shortlist in enumerate(search(claims, depth)):
-                found = hits.numbers[row], hits.scores[row]
-                articles, scores = _best(segment.vectors, segment.starts, shortlist, claims[row])
-                if len(articles) < k and len(shortlist) < len(search.rows):  # a few articles filled the list
-                    articles, scores = _best(segment.vectors, segment.starts, search.rows, claims[row])
-                _offer_all(first + articles, scores, *found, self.ranks)
+            shortlists, segment = search(claims, k * _SHORTLIST), search.segment
+            _rank(shortlists, search.rows, segment.vectors, segment.starts, claims, first, self.ranks, hits)
         return hits
 
 
 class SegmentSearch:
+    """The stored IVF index where that serves. For few sentences or a GPU, a new index of just those."""
+
     def __init__(self, segment: Segment, allowed: np.ndarray | None = None) -> None:
         self.segment, vectors = segment, segment.vectors
-        wanted = (
-            np.full(len(vectors), True) if allowed is None else np.repeat(allowed, np.diff(segment.starts))
-        )
+        wanted = np.full(len(vectors), True) if allowed is None else allowed.repeat(np.diff(segment.starts))
         self.rows = np.flatnonzero(wanted)
-        self.parameters, self.on_gpu = None, has_gpu() and hasattr(faiss, "StandardGpuResources")
+        self.on_gpu = has_gpu() and hasattr(faiss, "StandardGpuResources")
         self.stored = len(self.rows) > FLAT_UP_TO and not self.on_gpu
-        if len(self.rows) <= FLAT_UP_TO:
-            index = faiss.IndexFlatIP(vectors.shape[1])
-        else:
+        self.index: Any = faiss.IndexFlatIP(vectors.shape[1])
+        self.parameters: Any = None
+        if len(self.rows) > FLAT_UP_TO:
             with intact(segment.folder / _FILE):
-                index = faiss.read_index(str(segment.folder / _FILE))
+                self.index = faiss.read_index(str(segment.folder / _FILE))
             # A filter thins every list, so more of them are probed.
-            index.nprobe = min(index.nlist, _PROBES * len(vectors) // len(self.rows))
+            probes = max(_PROBES, self.index.nlist // _PROBED) * len(vectors) // len(self.rows)
+            self.index.nprobe = min(self.index.nlist, probes)
         if not self.stored:
-            index = _fill(_to_gpu(index, vectors) if self.on_gpu else index, vectors, self.rows)
-        elif allowed is not None:
-            self.bitmap = np.packbits(wanted, bitorder="little")
-            self.parameters = faiss.SearchParametersIVF(
-                nprobe=index.nprobe, sel=faiss.IDSelectorBitmap(self.bitmap)
+            self.index = _fill(
+                _to_gpu(self.index, vectors) if self.on_gpu else self.index, vectors, self.rows
             )
-        self.index = index
+        elif allowed is not None:
+            self.bitmap = np.packbits(wanted, bitorder="little")  # FAISS does not keep these two alive
+            self.selector = faiss.IDSelectorBitmap(len(self.bitmap), faiss.swig_ptr(self.bitmap))
+            self.parameters = faiss.SearchParametersIVF()
+            self.parameters.nprobe, self.parameters.sel = self.index.nprobe, self.selector
 
-    def __call__(self, claims: np.ndarray, depth: int) -> Iterator[np.ndarray]:
-        """For each claim, the rows of up to `depth` near sentences."""
+    def __call__(self, claims: np.ndarray, depth: int) -> np.ndarray:
+        """For each claim, the rows of up to `depth` near sentences, padded with -1."""
         faiss.omp_set_num_threads(hardware.threads())
         depth = max(1, min(depth, _GPU_LIMIT if self.on_gpu else len(self.rows)))
-        for labels in self.index.search(unit_length(claims), depth, params=self.parameters)[1]:
-            labels = labels[labels >= 0]  # FAISS pads with -1
-            yield labels if self.stored else self.rows[labels]
+        labels = self.index.search(unit_length(claims), depth, params=self.parameters)[1]
+        return labels if self.stored else np.append(self.rows, -1)[labels]
 
 
 def _sample(vectors: np.ndarray, count: int) -> np.ndarray:
@@ -121,20 +117,26 @@ def _gpu_resources() -> Any:
 
 
 @njit(cache=True, nogil=True)
-def _best(
-    vectors: np.ndarray, starts: np.ndarray, rows: np.ndarray, claim: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The articles of some sentences, each with the cosine of its nearest one."""
-    articles = np.unique(np.searchsorted(starts, rows, "right") - 1)
-    scores = np.empty(len(articles), np.float32)
-    for at, article in enumerate(articles):
-        scores[at] = cosines(vectors[starts[article] : starts[article + 1]], claim).max()
-    return articles, scores
-
-
-@njit(cache=True, nogil=True)
-def _offer_all(
-    articles: np.ndarray, scores: np.ndarray, numbers: np.ndarray, best: np.ndarray, ranks: np.ndarray
+def _rank(
+    shortlists: np.ndarray,
+    allowed: np.ndarray,
+    vectors: np.ndarray,
+    starts: np.ndarray,
+    claims: np.ndarray,
+    first: int,
+    ranks: np.ndarray,
+    hits: Hits,
 ) -> None:
-    for at, article in enumerate(articles):
-        offer(article, scores[at], numbers, best, ranks)
+    """Bring each claim's hits up to date with the articles of its shortlisted sentences."""
+    for claim in range(len(claims)):
+        rows = np.sort(shortlists[claim][shortlists[claim] >= 0])
+        articles = np.searchsorted(starts, rows, "right") - 1
+        if np.count_nonzero(np.diff(articles)) + min(1, len(rows)) < hits.numbers.shape[1]:
+            rows = allowed  # a few articles filled the list
+            articles = np.searchsorted(starts, rows, "right") - 1
+        best = np.float32(-1)
+        for at, row in enumerate(rows):
+            best = max(best, cosine(vectors[row], claims[claim]))
+            if at + 1 == len(rows) or articles[at + 1] != articles[at]:
+                offer(first + articles[at], best, hits.numbers[claim], hits.scores[claim], ranks)
+                best = np.float32(-1)

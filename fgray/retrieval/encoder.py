@@ -106,13 +106,14 @@ def unit_length(vectors: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def cosines(vectors: np.ndarray, claim: np.ndarray) -> np.ndarray:
+def cosine(a: np.ndarray, b: np.ndarray) -> np.float32:
     """From exact integer sums, so equal sentences tie wherever they are stored."""
-    scores, claim_square = np.empty(len(vectors), np.float32), np.sum(claim.astype(np.int32) ** 2)
-    for row in range(len(vectors)):
-        product = square = np.int32(0)
-        for i in range(len(claim)):
-            product = np.int32(product + vectors[row, i] * claim[i])
-            square = np.int32(square + vectors[row, i] * vectors[row, i])
-        scores[row] = product / max(1.0, np.sqrt(np.float64(square) * claim_square))
-    return scores
+    ab = aa = bb = np.int32(0)
+    for i in range(len(a)):
+        ab, aa, bb = np.int32(ab + a[i] * b[i]), np.int32(aa + a[i] * a[i]), np.int32(bb + b[i] * b[i])
+    return np.float32(ab / max(1.0, np.sqrt(np.float64(aa) * bb)))
+
+
+@njit(cache=True, nogil=True)
+def cosines(vectors: np.ndarray, claim: np.ndarray) -> np.ndarray:
+    return np.array([cosine(vectors[row], claim) for row in range(len(vectors))], np.float32)

@@ -1,13 +1,14 @@
-"""Machine instructions that numba has no words for: a matrix product's innermost step, and a prefetch."""
+"""Machine instructions that numba has no words for, chiefly the innermost step of a matrix product."""
 
 from typing import Any
 
-from llvmlite import binding, ir
-from numba import config, types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from llvmlite import ir
+from numba import config, extending, types
+from numba.core import cgutils, codegen
 
-_FEATURES = (config.CPU_FEATURES or binding.get_host_cpu_features().flatten()).split(",")
+_FEATURES = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(
+    ","
+)
 _VNNI = 16 if "+avx512vnni" in _FEATURES else 8 if "+avxvnni" in _FEATURES else 0  # lanes of `vpdpbusd`
 
 # A tile's sums stay in registers, which sets its size.
@@ -16,6 +17,15 @@ FLOAT_COLUMNS = 16
 BYTE_COLUMNS = 64 if _VNNI == 16 else 16
 
 _INT = ir.IntType(32)
+intrinsic: Any = extending.intrinsic  # its callers leave out the first parameter
+
+
+@intrinsic
+def trailing_zeros(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return builder.cttz(values[0], cgutils.false_bit)
+
+    return types.int64(types.uint64), emit
 
 
 @intrinsic
@@ -24,6 +34,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         address = builder.gep(context.make_array(array)(context, builder, values[0]).data, values[1:])
+        address = builder.bitcast(address, cgutils.voidptr_t)
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))  # data, to read
 
     return types.void(array, types.intp), emit

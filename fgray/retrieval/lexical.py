@@ -1,8 +1,8 @@
 """The exact top k articles by tf-idf cosine or BM25.
 
-Most postings belong to common terms, which add little to any score. Once a claim has k hits, such terms are
-left out of the sums and looked up only for the articles that they could still lift into the top k (MaxScore,
-with a bound for each article). Terms are always added rarest first, so no score depends on what was left out.
+A claim's rare terms are added to the articles' sums posting by posting. Most postings belong to its few
+common terms, so those are only bounded, by vector arithmetic on their byte columns, and are added exactly for
+the articles that could reach the top k. Terms are added rarest first, so no score depends on the shards.
 """
 
 from collections.abc import Sequence
@@ -10,19 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from fgray.retrieval.instructions import prefetch
-from fgray.retrieval.postings import COUNT_BITS, MAX_COUNT, Postings
+from fgray.retrieval.instructions import prefetch, trailing_zeros
+from fgray.retrieval.postings import COUNT_BITS, LEVELS, MAX_COUNT, STEPS, SUBLINEAR, Postings
 from fgray.retrieval.ranking import Hits, no_hits, offer
 from fgray.retrieval.terms import Texts, terms
-from fgray.retrieval.weights import COMMON, SUBLINEAR, Weights, bm25_idf, tfidf_idf
+from fgray.retrieval.weights import Weights, bm25_idf, tfidf_idf
 
 _kernel = njit(cache=True, nogil=True, error_model="numpy")
 _BLOCK = 64
-_LEFT_OUT = 0.3  # the share of the k-th score that the terms left out could add to a typical article
+_MOST_BOUNDED = 64  # terms of one claim, so that their weighted levels fit 16 bits
 _ROUNDING = np.float32(0.9999)  # keeps a bound safe from float32's errors
 _TINY = np.float32(1e-30)
+# The count of each level, or -1 where several counts share it.
+_COUNTS = np.where(np.bincount(LEVELS) == 1, np.searchsorted(LEVELS, np.arange(LEVELS[-1] + 1)), -1)
 
 
 class Queries(NamedTuple):
@@ -30,15 +31,13 @@ class Queries(NamedTuple):
 
     hashes: np.ndarray  # sorted and distinct
     starts: np.ndarray  # claim i has the positions starts[i]:starts[i + 1] of the arrays below
-    commons: np.ndarray  # of which those from commons[i] on are common terms
     terms: np.ndarray  # positions in `hashes`
     weights: np.ndarray  # for tf-idf, with the article's idf in them too
-    bounds: np.ndarray  # times an article's peak, the most that a common term adds
 
 
 class _Articles(NamedTuple):
     scales: np.ndarray  # from an article's sum to its score; 0 if it is filtered out
-    peaks: np.ndarray
+    slopes: np.ndarray
     saturations: np.ndarray
     ranks: np.ndarray
 
@@ -48,9 +47,9 @@ class LexicalSearch:
         self, shards: Sequence[Postings], weights: Weights, bm25: bool, allowed: np.ndarray | None = None
     ) -> None:
         self.shards, self.weights, self.bm25 = shards, weights, bm25
-        allowed = np.ones(len(weights.ranks), np.float32) * (True if allowed is None else allowed)
-        scales, peaks = (1, weights.bm25_peaks) if bm25 else (weights.inverse_norms, weights.tfidf_peaks)
-        self.articles = _Articles(scales * allowed, peaks * allowed, weights.saturations, weights.ranks)
+        scales = np.ones_like(weights.inverse_norms) if bm25 else weights.inverse_norms
+        scales = scales * (True if allowed is None else allowed)
+        self.articles = _Articles(scales, weights.slopes, weights.saturations, weights.ranks)
 
     def __call__(self, claims: Texts, k: int) -> Hits:
         queries, hits, first = self.queries(claims), no_hits(len(claims), k, 0), 0
@@ -72,19 +71,13 @@ class LexicalSearch:
         pairs, counts = np.unique((rows * len(hashes) + tokens)[tokens >= 0], return_counts=True)
         rows, places = pairs // max(1, len(hashes)), rarest[pairs % max(1, len(hashes))]
         if self.bm25:
-            weights = bounds = counts * bm25_idf(frequencies, articles)[places]
+            weights = counts * bm25_idf(frequencies, articles)[places]
         else:
             idf = tfidf_idf(frequencies, articles)[places]
-            vectors = (1 + np.log(counts)) * idf
-            bounds = vectors / np.sqrt(np.bincount(rows, vectors**2))[rows]
-            weights = bounds * idf
+            weights = (1 + np.log(counts)) * idf
+            weights *= idf / np.sqrt(np.bincount(rows, weights**2))[rows]
         starts = np.searchsorted(rows, np.arange(len(claims) + 1))
-        commons = starts[1:] - np.bincount(
-            rows[frequencies[places] > COMMON * articles], minlength=len(claims)
-        )
-        return Queries(
-            hashes[known], starts, commons, places, weights.astype(np.float32), bounds.astype(np.float32)
-        )
+        return Queries(hashes[known], starts, places, weights.astype(np.float32))
 
 
 @_kernel
@@ -98,7 +91,7 @@ def _find(terms: np.ndarray, hashes: np.ndarray) -> np.ndarray:
 
 
 @_kernel
-def _last_up_to(values: np.ndarray, start: int, end: int, limit: int) -> int:
+def _last_up_to(values: np.ndarray, start: int, end: int, limit: int) -> np.int64:
     """A binary search without branches. It gives `start` if every value is over the limit."""
     at, size = np.uint64(start), np.uint64(end - start)
     while size > 1:
@@ -113,46 +106,42 @@ def _search(
     shard: Postings, first: int, queries: Queries, articles: _Articles, bm25: bool, hits: Hits
 ) -> None:
     """Bring each claim's hits up to date with one shard, whose first article has the number `first`."""
-    size, entries, weights, bounds = len(shard.lengths), shard.entries, queries.weights, queries.bounds
-    slots = _find(shard.terms, queries.hashes)[queries.terms]
-    starts, ends = shard.starts[slots], shard.starts[slots + (slots >= 0)]  # equal for an absent term
-    sums = np.zeros(-(-size // _BLOCK) * _BLOCK, np.float32)
-    scales, peaks, live = sums.copy(), sums.copy(), np.empty(len(sums), np.uint32)
-    scales[:size], peaks[:size] = articles.scales[first : first + size], articles.peaks[first : first + size]
+    if not len(shard.terms):
+        return
+    size, entries, levels, weights = len(shard.lengths), shard.entries, shard.levels, queries.weights
+    slots = _find(shard.terms, queries.hashes)
+    present = slots >= 0
+    starts, ends = shard.starts[slots][queries.terms], shard.starts[slots + present][queries.terms]
+    columns = np.where(present, shard.columns[slots], -1)[queries.terms]
+    scales, slopes = articles.scales[first : first + size], articles.slopes[first : first + size]
     saturations = articles.saturations[first : first + size]
-    typical_peak = peaks.sum() / max(1, np.count_nonzero(peaks))
+    sums, bounds, live = np.zeros(size, np.float32), np.empty(size, np.uint16), np.empty(size, np.uint32)
+    flags = np.zeros(-(-size // _BLOCK) * _BLOCK, np.uint8)
     for claim in range(len(hits.numbers)):
         numbers, scores = hits.numbers[claim], hits.scores[claim]
-        start, common, end = queries.starts[claim], queries.commons[claim], queries.starts[claim + 1]
+        start, end = queries.starts[claim], queries.starts[claim + 1]
         for ahead in range(end, queries.starts[min(claim + 2, len(hits.numbers))]):
-            for line in range(4):  # most lists are short, and waiting for their start is what they cost
-                prefetch(entries, starts[ahead] + 16 * line)
-        _add(sums, entries, starts, ends, weights, range(start, common), saturations, bm25)
-        least = max((scores[-1] or _floor(sums, scales, len(scores))) * _ROUNDING, _TINY)
-        cut, rest = end, np.float32(0)
-        while cut > common and (rest + bounds[cut - 1]) * typical_peak < _LEFT_OUT * least:
+            for line in range(starts[ahead], ends[ahead] if columns[ahead] < 0 else 0, 16):
+                prefetch(entries, line)  # short lists otherwise cost more in waiting than in work
+        cut = end
+        while cut > max(start, end - _MOST_BOUNDED) and columns[cut - 1] >= 0:
             cut -= 1
-            rest += bounds[cut]
-        _add(sums, entries, starts, ends, weights, range(common, cut), saturations, bm25)
-        count = _scan(sums, scales, peaks, rest, least, live)
-        for term in range(cut, end):
-            rest -= bounds[term]
-            if starts[term] == ends[term]:
+        _add(sums, entries, starts, ends, weights, range(start, cut), saturations, bm25)
+        unit = _bound(bounds, levels, columns[cut:end], weights[cut:end])
+        least = max((scores[-1] or _floor(sums, scales, len(scores))) * _ROUNDING, _TINY)
+        for i in range(size):
+            flags[i] = _most(sums[i], bounds[i], unit, slopes[i], scales[i], bm25) >= least
+        for article in live[: _list(flags, live)]:
+            total, scale = sums[article], scales[article]
+            if _most(total, bounds[article], unit, slopes[article], scale, bm25) < scores[-1] * _ROUNDING:
                 continue
-            kept = 0
-            for i in range(count):
-                article = live[i]
-                live[kept] = article
-                key = article << COUNT_BITS | MAX_COUNT
-                entry = entries[_last_up_to(entries, starts[term], ends[term], key)]
-                present = np.float32(entry >> COUNT_BITS == article)
-                sums[article] += present * _gain(entry, weights[term], saturations[article], bm25)
-                kept += sums[article] * scales[article] + rest * peaks[article] >= least
-            count = kept
-        for finalist in live[:count]:
-            score = np.float32(sums[finalist] * scales[finalist])
-            if score >= least:
-                offer(first + finalist, score, numbers, scores, articles.ranks)
+            for term in range(cut, end):
+                count = _COUNTS[levels[columns[term], article]]
+                if count < 0:
+                    key = article << COUNT_BITS | MAX_COUNT
+                    count = entries[_last_up_to(entries, starts[term], ends[term], key)] & MAX_COUNT
+                total += _gain(count, weights[term], saturations[article], bm25)
+            offer(first + article, total * scale, numbers, scores, articles.ranks)
         sums[:] = 0
 
 
@@ -171,45 +160,59 @@ def _add(
         weight = weights[term]
         for at in range(np.uint64(starts[term]), np.uint64(ends[term])):
             article = np.uint32(entries[at] >> COUNT_BITS)
-            sums[article] += _gain(entries[at], weight, saturations[article], bm25)
+            sums[article] += _gain(entries[at] & MAX_COUNT, weight, saturations[article], bm25)
 
 
 @_kernel
-def _gain(entry: int, weight: np.float32, saturation: np.float32, bm25: bool) -> np.float32:
-    count = entry & MAX_COUNT
+def _gain(count: int, weight: np.float32, saturation: np.float32, bm25: bool) -> np.float32:
     return weight * (np.float32(count) / (np.float32(count) + saturation) if bm25 else SUBLINEAR[count])
+
+
+@_kernel
+def _bound(bounds: np.ndarray, levels: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.float32:
+    """Bound each article's weighted sum of sublinear counts for the common terms. Returns the bounds' unit."""
+    unit = weights.sum() / np.float32(255 - len(weights))
+    rows, factors = np.empty(4, np.int64), np.empty(4, np.uint16)
+    bounds[:] = 0
+    for at in range(0, len(columns), 4):  # four columns a pass; the last is filled up with factors of 0
+        for j in range(4):
+            rows[j] = columns[min(at + j, len(columns) - 1)]
+            factors[j] = np.ceil(weights[at + j] / unit) if at + j < len(columns) else 0
+        a, b, c, d = levels[rows[0]], levels[rows[1]], levels[rows[2]], levels[rows[3]]
+        p, q, r, s = factors
+        for i in range(len(bounds)):
+            bounds[i] += p * a[i] + q * b[i] + r * c[i] + s * d[i]
+    return np.float32(unit / STEPS)
+
+
+@_kernel
+def _most(
+    total: np.float32, bound: int, unit: np.float32, slope: np.float32, scale: np.float32, bm25: bool
+) -> np.float32:
+    """The highest score that an article could have."""
+    return (total + np.float32(bound) * unit * (slope if bm25 else np.float32(1))) * scale
 
 
 @_kernel
 def _floor(sums: np.ndarray, scales: np.ndarray, k: int) -> np.float32:
     """A score that k articles have already reached: the k-th best among the best of 64 groups."""
     best = np.zeros(_BLOCK, np.float32)
-    for block in range(0, len(sums), _BLOCK):
+    for block in range(0, len(sums) - _BLOCK + 1, _BLOCK):
         for i in range(_BLOCK):
             best[i] = max(best[i], sums[np.uint64(block + i)] * scales[np.uint64(block + i)])
     return np.sort(best)[-k] if k <= _BLOCK else np.float32(0)
 
 
 @_kernel
-def _scan(
-    sums: np.ndarray,
-    scales: np.ndarray,
-    peaks: np.ndarray,
-    rest: np.float32,
-    least: np.float32,
-    live: np.ndarray,
-) -> int:
-    """List in `live` the articles that could still reach the least score, and count them."""
-    flags = np.empty(len(sums), np.uint8)
-    for article in range(len(sums)):
-        flags[article] = sums[article] * scales[article] + rest * peaks[article] >= least
+def _list(flags: np.ndarray, live: np.ndarray) -> int:
+    """List in `live` the articles whose flag is set, and count them."""
     count, words = 0, flags.view(np.uint64).reshape(-1, _BLOCK // 8)
     for block in range(len(words)):
         mask = np.uint64(0)  # flag 8 * i + j becomes bit 8 * j + i
         for i in range(_BLOCK // 8):
             mask |= words[block, i] << np.uint64(i)
         while mask:
-            bit = np.int64(trailing_zeros(mask))
+            bit = trailing_zeros(mask)
             live[count] = _BLOCK * block + 8 * (bit & 7) + (bit >> 3)
             count += 1
             mask &= mask - np.uint64(1)

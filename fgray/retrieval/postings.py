@@ -12,12 +12,20 @@ COUNT_BITS = 12
 MAX_COUNT = 2**COUNT_BITS - 1
 MAX_ARTICLES = 2 ** (32 - COUNT_BITS)
 
+SUBLINEAR = np.append(0, 1 + np.log(np.arange(1, MAX_COUNT + 1))).astype(np.float32)  # by count
+# A common term also has a byte for every article: its sublinear count in 27ths, rounded up.
+STEPS = 27
+LEVELS = np.ceil(STEPS * SUBLINEAR).astype(np.uint8)
+_COMMON = 1 / 16  # of a shard's articles
+
 
 class Postings(NamedTuple):
     terms: np.ndarray  # sorted hashes
     starts: np.ndarray  # term i has entries[starts[i]:starts[i + 1]]
     entries: np.ndarray  # article << COUNT_BITS | count, in article order
     lengths: np.ndarray  # the number of terms in each article
+    columns: np.ndarray  # each term's row of `levels`, or -1
+    levels: np.ndarray  # [common terms, articles]
 
 
 def invert(texts: Texts) -> Postings:
@@ -31,7 +39,13 @@ def invert(texts: Texts) -> Postings:
     starts = np.append(0, np.cumsum(frequencies[order], dtype=np.int64))
     cursors = np.empty(len(vocabulary), np.uint32)
     cursors[order] = starts[:-1]
-    return Postings(vocabulary[order], starts, _group(numbers, entries, cursors), lengths)
+    entries = _group(numbers, entries, cursors)
+    common = np.flatnonzero(np.diff(starts) > _COMMON * len(texts))
+    columns = np.full(len(order), -1, np.int32)
+    columns[common] = np.arange(len(common))
+    return Postings(
+        vocabulary[order], starts, entries, lengths, columns, _spread(entries, starts, common, len(texts))
+    )
 
 
 @njit(cache=True, nogil=True)
@@ -64,3 +78,12 @@ def _group(numbers: np.ndarray, entries: np.ndarray, cursors: np.ndarray) -> np.
         grouped[cursors[term]] = entries[at]
         cursors[term] += 1
     return grouped
+
+
+@njit(cache=True, nogil=True)
+def _spread(entries: np.ndarray, starts: np.ndarray, common: np.ndarray, articles: int) -> np.ndarray:
+    levels = np.zeros((len(common), articles), np.uint8)
+    for column, term in enumerate(common):
+        for entry in entries[starts[term] : starts[term + 1]]:
+            levels[column, entry >> COUNT_BITS] = LEVELS[entry & MAX_COUNT]
+    return levels

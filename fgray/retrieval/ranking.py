@@ -19,7 +19,7 @@ def no_hits(claims: int, k: int, floor: float) -> Hits:
 
 
 @njit(cache=True, nogil=True)
-def offer(number: int, score: float, numbers: np.ndarray, scores: np.ndarray, ranks: np.ndarray) -> None:
+def offer(number: int, score: np.float32, numbers: np.ndarray, scores: np.ndarray, ranks: np.ndarray) -> None:
     """Insert an article into a sorted top k, if it belongs there."""
     at = len(scores)
     while at and (

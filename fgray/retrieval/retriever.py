@@ -22,7 +22,7 @@ from fgray.retrieval.ranking import Hits
 Ranking = list[tuple[int, float]]  # article numbers and scores, best first
 
 _SPARE = 3  # articles, in case some are the row's own
-_TOGETHER = 256  # claims whose candidates are held at once
+BATCH = 1024  # claims searched together, which share the reading of each shard
 
 
 class Retriever:
@@ -68,9 +68,7 @@ class Retriever:
     def __call__(self, rows: pa.Table) -> list[Retrieved]:
         """For rows with an `id` and a `claim`. A row's `text`, if it has one, is its own article."""
         return [
-            result
-            for at in range(0, len(rows), _TOGETHER)
-            for result in self._retrieve(rows[at : at + _TOGETHER])
+            result for at in range(0, len(rows), BATCH) for result in self._retrieve(rows[at : at + BATCH])
         ]
 
     def _retrieve(self, rows: pa.Table) -> list[Retrieved]:
@@ -98,7 +96,7 @@ class Retriever:
     def _rank(self, claims: list[str], vectors: np.ndarray, own: list[str | None]) -> list[Ranking]:
         """Step 1. A row whose own article crowds the list is searched again, deeper."""
         rankings: list[Ranking] = [[] for _ in claims]
-        rows, k = list(range(len(claims))), self.documents + _SPARE
+        rows, k = list(range(len(claims))), self.documents + _SPARE * any(own)
         while rows:
             hits, short = self._search([claims[row] for row in rows], vectors[rows], k), []
             for row, numbers, scores in zip(rows, hits.numbers.tolist(), hits.scores.tolist(), strict=True):
