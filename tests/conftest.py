@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import fgray
 from fgray.pipelines.runtime import ray_session
 from fgray.sample import ARTICLES
 
@@ -73,3 +74,9 @@ def tiny_recipe(tiny_gpt2):
             "training.validation_articles": 8,
         },
     )
+
+
+@pytest.fixture(scope="session")
+def tiny_run(shared_ray, tiny_recipe, tmp_path_factory):
+    """Every stage on the sample, with the tiny GPT-2."""
+    return fgray.run(ARTICLES, tmp_path_factory.mktemp("work"), recipe=tiny_recipe)

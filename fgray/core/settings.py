@@ -12,7 +12,7 @@ class Settings(BaseModel):
 class Loop(Settings):
     micro_batch: PositiveInt  # the most examples that a worker holds at once
     precision: Literal["auto", "fp32"]  # auto: bf16 where the hardware has it
-    zero: int = Field(ge=0, le=3)  # DeepSpeed's ZeRO stage
+    zero: int = Field(ge=1, le=3)  # DeepSpeed's ZeRO stage
     betas: tuple[float, float]
     clip: NonNegativeFloat  # the largest gradient norm; 0 for no limit
     ramp: float = Field(ge=0, le=1)  # the share of the steps over which the rates rise from zero

@@ -54,8 +54,10 @@ class Corpus:
         return replace(self, pieces=[replace(p, only=only) for p in self.pieces if only in p.splits])
 
     def with_hash_splits(self) -> "Corpus":
-        """This corpus, split 75/15/10 by each article's content unless it has splits of its own."""
-        return self if self.splits else replace(self, pieces=[replace(p, by_hash=True) for p in self.pieces])
+        """This corpus, split 75/15/10 by each article's content unless it has held-out splits of its own."""
+        if self.splits - {"train"}:
+            return self
+        return replace(self, pieces=[replace(piece, by_hash=True) for piece in self.pieces])
 
     def read(self) -> pa.Table:
         """Every row at once. For a large corpus, read its pieces one by one."""
@@ -64,7 +66,7 @@ class Corpus:
 
 @contextmanager
 def open_corpus(
-    input: Input,
+    input: Input | Corpus,
     role: Role,
     options: ReadOptions = ReadOptions(),  # noqa: B008
     *,
@@ -72,8 +74,12 @@ def open_corpus(
 ) -> Iterator[Corpus]:
     """Cut an input into pieces, which can be read until the block ends.
 
-    Formats that cannot be split are streamed once into a temporary folder within `scratch`.
+    Formats that cannot be split are streamed once into a temporary folder within `scratch`. A corpus that
+    is already open is passed on as it is.
     """
+    if isinstance(input, Corpus):
+        yield input
+        return
     try:
         "".encode(options.encoding)
     except LookupError:

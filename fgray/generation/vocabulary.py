@@ -26,7 +26,7 @@ class Vocabulary:
         self._settings = settings
         self._tokenizer = Tokenizer.from_file(str(path))
         self._tokenizer.encode_special_tokens = True
-        self.end: int = self._tokenizer.token_to_id("<|endoftext|>")
+        self.end = self._tokenizer.get_vocab()["<|endoftext|>"]
         (self.start,) = self.encode("\n")  # the decoder's input before an article's first token
 
     def encode(self, text: str) -> list[int]:

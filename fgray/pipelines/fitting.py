@@ -17,6 +17,8 @@ from fgray.core.task import Task
 from fgray.pipelines.runtime import ray_session, resources, verbose
 
 _RESTARTS = 3  # after a worker dies, each from the last checkpoint
+# A step frees and asks again for the same large blocks. Left to itself, glibc returns each to the system.
+_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,17 @@ def fit(job: Job, what: str, workers: int | None = None) -> list[dict[str, Any]]
 
     The same job resumes from its last checkpoint.
     """
+    fitted = job.scratch / "fitted"
+    if not fitted.exists():
+        _train(job, what, workers)
+    losses = [json.loads(line) for line in job.losses.read_text().splitlines()]
+    if not math.isfinite(losses[-1]["loss"]):
+        raise FgrayError(f"The loss stopped being finite at step {len(losses)}. Lower the rates.")
+    fitted.touch()
+    return losses
+
+
+def _train(job: Job, what: str, workers: int | None) -> None:
     with ray_session():
         from ray.train import CheckpointConfig, FailureConfig, RunConfig
         from ray.train.torch import TorchTrainer
@@ -51,7 +64,7 @@ def fit(job: Job, what: str, workers: int | None = None) -> list[dict[str, Any]]
             _work,
             train_loop_config={"job": job},
             scaling_config=_scaling(workers, job.task.batch_size),
-            run_config=RunConfig(
+            run_config=RunConfig(  # type: ignore[call-arg]  # mypy sees the class of the older Ray Train
                 name=job.checkpoints.name,
                 storage_path=str(job.checkpoints.parent),
                 failure_config=FailureConfig(max_failures=_RESTARTS),
@@ -62,14 +75,6 @@ def fit(job: Job, what: str, workers: int | None = None) -> list[dict[str, Any]]
         steps = sum(phase.steps for phase in job.task.phases)
         with track(what, steps) as update, _watching(job.losses, update):
             trainer.fit()
-    losses = [json.loads(line) for line in job.losses.read_text().splitlines()]
-    if not math.isfinite(losses[-1]["loss"]):
-        raise FgrayError(f"The loss stopped being finite at step {len(losses)}. Lower the rates.")
-    return losses
-
-
-# A step frees and asks again for the same large blocks. Left to itself, glibc returns each to the system.
-_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
 
 
 def _work(config: dict[str, Job]) -> None:

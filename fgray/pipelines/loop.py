@@ -13,6 +13,7 @@ from torch import nn
 from fgray.core import hardware
 from fgray.core.settings import Loop
 from fgray.core.task import Phase
+from fgray.pipelines import checkpoints
 from fgray.pipelines.fitting import Job
 
 
@@ -38,10 +39,12 @@ class Worker:
         self.device = hardware.device()
         torch.set_num_threads(hardware.threads())
         self.module = self.task.module().to(self.device).train()
+        self.saved = checkpoints.latest()
         self.engine, self.rates = self._engine()
 
     def _engine(self) -> tuple[Any, list[float]]:
-        loop, groups = self.job.loop, []
+        loop = self.job.loop
+        groups: list[dict[str, Any]] = []
         for parameters, rate in self.task.groups(self.module):
             for parameter in parameters:
                 parameter.requires_grad_(rate > 0)
@@ -59,6 +62,7 @@ class Worker:
                 "gradient_clipping": loop.clip,
                 "bf16": {"enabled": bf16},
                 "zero_optimization": {"stage": loop.zero},
+                "checkpoint": {"load_universal": bool(self.saved and self.saved.universal)},
             },
         )
         return engine, [group["lr"] for group in groups]
@@ -79,7 +83,7 @@ class Worker:
             self._export(done)
             (due,) = self._sum([time.monotonic() - saved > 60 * self.job.loop.checkpoint_minutes])
             if due and done < len(plan):
-                self._checkpoint(done)
+                checkpoints.save(self.engine, self.job.checkpoints, done)
                 saved = time.monotonic()
 
     def _step(self, phase: Phase, step: int, done: int, steps: int) -> dict[str, float]:
@@ -112,20 +116,8 @@ class Worker:
                         name, {key: p.detach().to("cpu", copy=True) for key, p in parameters.items()}
                     )
 
-    def _checkpoint(self, done: int) -> None:
-        folder = self.job.checkpoints / f"step-{done}"
-        self.engine.save_checkpoint(folder, tag="state", client_state={"done": done})
-        torch.distributed.barrier()
-        checkpoint = ray.train.Checkpoint.from_directory(folder) if self.rank == 0 else None
-        ray.train.report(
-            {"step": done}, checkpoint, checkpoint_upload_mode=ray.train.CheckpointUploadMode.NO_UPLOAD
-        )
-
     def _resume(self) -> int:
-        done = 0
-        if checkpoint := ray.train.get_checkpoint():
-            with checkpoint.as_directory() as folder:
-                done = self.engine.load_checkpoint(folder, tag="state")[1]["done"]
+        done = self.saved.load(self.engine) if self.saved else 0
         if self.rank == 0:
             kept = self.job.losses.read_text().splitlines(keepends=True)[:done] if done else []
             self.job.losses.write_text("".join(kept))

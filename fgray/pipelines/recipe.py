@@ -34,7 +34,9 @@ class Recipe(Settings):
 
     def stage(self, *groups: str) -> dict[str, Any]:
         """The settings that decide a stage's result. The others may change between a stop and a resume."""
-        return self.model_dump(include=set(groups), exclude={"loop": {"checkpoint_minutes", "micro_batch"}})
+        return self.model_dump(
+            mode="json", include=set(groups), exclude={"loop": {"checkpoint_minutes", "micro_batch"}}
+        )
 
 
 RecipeName = Recipe | str | os.PathLike[str] | None

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from fgray.core.artefact import Folder, claim_folder
 from fgray.core.errors import FgrayError
@@ -86,7 +87,7 @@ def _connect(stack: ExitStack) -> None:
         raise FgrayError(f"No Ray answers at {address}. Check RAY_ADDRESS, or unset it.") from error
 
 
-def _init(stack: ExitStack, **options: object) -> None:
+def _init(stack: ExitStack, **options: Any) -> None:
     import ray
 
     stack.callback(ray.shutdown)

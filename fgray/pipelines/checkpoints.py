@@ -1,0 +1,49 @@
+"""DeepSpeed's resume checkpoints, kept track of by Ray Train. Every worker calls each function."""
+
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import ray.train
+import torch.distributed as dist
+
+_TAG = "state"
+_UNIVERSAL = "universal"
+
+
+class Saved(NamedTuple):
+    folder: Path
+    universal: bool  # whether it is to be loaded in the form that suits any number of workers
+
+    def load(self, engine: Any) -> int:
+        """Restore the engine, and give the number of steps done."""
+        _, state = engine.load_checkpoint(str(self.folder), tag=_UNIVERSAL if self.universal else _TAG)
+        return state["done"]
+
+
+def save(engine: Any, checkpoints: Path, done: int) -> None:
+    folder = checkpoints / f"step-{done}"
+    engine.save_checkpoint(str(folder), tag=_TAG, client_state={"done": done})
+    dist.barrier()
+    checkpoint = None
+    if dist.get_rank() == 0:
+        checkpoint = ray.train.Checkpoint.from_directory(folder)
+        checkpoint.set_metadata({"workers": dist.get_world_size()})
+    ray.train.report(
+        {"step": done}, checkpoint, checkpoint_upload_mode=ray.train.CheckpointUploadMode.NO_UPLOAD
+    )
+
+
+def latest() -> Saved | None:
+    """The last checkpoint, converted if another number of workers wrote it."""
+    checkpoint = ray.train.get_checkpoint()
+    if checkpoint is None:
+        return None
+    saved = Saved(Path(checkpoint.path), checkpoint.get_metadata()["workers"] != dist.get_world_size())
+    if saved.universal and dist.get_rank() == 0:
+        convert = [sys.executable, "-m", "deepspeed.checkpoint.ds_to_universal", "--inject_missing_state"]
+        folders = [f"--input_folder={saved.folder / _TAG}", f"--output_folder={saved.folder / _UNIVERSAL}"]
+        subprocess.run([*convert, *folders], check=True)
+    dist.barrier()
+    return saved
