@@ -1,6 +1,5 @@
 """`fgray index` and `fgray retrieve`."""
 
-from datetime import datetime
 from typing import Annotated, Any
 
 import typer
@@ -10,7 +9,7 @@ from fgray.cli.options import Overwrite, Results, Text, Verbose
 from fgray.corpus.options import Files, ReadOptions
 from fgray.retrieval.options import DEFAULT_ENCODER, Method
 
-_DAY: dict[str, Any] = {"formats": ["%Y-%m-%d"], "metavar": "YYYY-MM-DD", "rich_help_panel": "Filters"}
+_DAY: dict[str, Any] = {"metavar": "YYYY-MM-DD", "rich_help_panel": "Filters"}
 
 
 @reads_files
@@ -52,10 +51,8 @@ def retrieve(
     not_source: Annotated[
         list[str] | None, typer.Option(help="Never this outlet. Repeatable.", rich_help_panel="Filters")
     ] = None,
-    before: Annotated[
-        datetime | None, typer.Option(help="Only articles from before this day.", **_DAY)
-    ] = None,
-    after: Annotated[datetime | None, typer.Option(help="Only articles from after this day.", **_DAY)] = None,
+    before: Annotated[str | None, typer.Option(help="Only articles from before this day.", **_DAY)] = None,
+    after: Annotated[str | None, typer.Option(help="Only articles from after this day.", **_DAY)] = None,
     ray_above: Annotated[
         int | None,
         typer.Option(help="Use Ray Data for more claims than this.", show_default="a minute's work"),
@@ -75,8 +72,8 @@ def retrieve(
         facts=facts,
         sources=source or (),
         not_sources=not_source or (),
-        before=before.date() if before else None,
-        after=after.date() if after else None,
+        before=before,
+        after=after,
         options=options,
         ray_above=ray_above,
     )

@@ -59,9 +59,8 @@ def index(
         raise FgrayError("Pass either --append or --overwrite, not both.")
     old = find_artefact(out, KIND) if append else None
     if corpus is None and old is None:
-        raise FgrayError(
-            f"There is no corpus to index{f', and no index in {out}' * append}. Give a file or folder."
-        )
+        also = f", and no index in {out}" if append else ""
+        raise FgrayError(f"There is no corpus to index{also}. Give a file or folder.")
     settings = _settings(old, dense, encoder)
     with ExitStack() as stack:
         if corpus is not None and not isinstance(corpus, Corpus):
@@ -81,10 +80,8 @@ def index(
         build = stack.enter_context(building(out, KIND, fingerprint(inputs, settings)))
         if old and build.previous != old:
             raise FgrayError(f"{out} has just been changed by another process. Run the command again.")
-        if dense:
-            pretrained_folder(
-                settings["encoder"]
-            )  # a wrong name fails now, and the workers share one download
+        if dense:  # a wrong name fails now, and the workers share one download
+            pretrained_folder(settings["encoder"])
         if on_ray := runtime.on_cluster() or rows > ray_above:
             stack.enter_context(runtime.ray_session())
         results = _Builder(build, old, on_ray).run(pieces, settings["encoder"] if dense else None)
@@ -186,8 +183,9 @@ class _Builder:
             if (segment := self.build.part / f"segment-{number:05}") not in joins:
                 joins[segment] = [segments.pop()] if place else []  # an unfilled last segment is continued
             block = self.build.part / f"block-{embedded}"
-            blocks[block] = range(embedded, embedded := min(articles, embedded + _BLOCK - place % _BLOCK))
+            blocks[block] = range(embedded, min(articles, embedded + _BLOCK - place % _BLOCK))
             joins[segment].append(block)
+            embedded = blocks[block].stop
         self._map("Embedding", partial(_block_writer, shards, encoder), blocks, len, gpu=True)
         self._map("Building FAISS indexes", _segment_writer, joins, len)
         return [*segments, *joins]
@@ -207,16 +205,13 @@ class _Builder:
         left = [(folder, unit) for folder, unit in units.items() if not folder.exists()]
         if len(left) < len(units):
             log.info(f"{what}: going on after {len(units) - len(left):,} of {len(units):,} finished parts")
-        sizes = [size(unit) for _, unit in left]
-        for _ in map_units(
-            partial(_Publisher, writer), left, what=what, sizes=sizes, gpu=gpu, on_ray=self.on_ray
-        ):
-            pass
+        worker, sizes = partial(_Publisher, writer), [size(unit) for _, unit in left]
+        list(map_units(worker, left, what=what, sizes=sizes, gpu=gpu, on_ray=self.on_ray))
 
 
 class _Publisher:
     def __init__(self, writer: Callable[[], Callable[[Path, Any], None]]) -> None:
-        self.writer = cache(writer)
+        self.writer = cache(writer)  # made after `publishing` has checked that the folder can be seen
 
     def __call__(self, job: tuple[Path, Any]) -> None:
         with publishing(job[0]) as scratch:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from fgray.core.pretrained import pretrained_folder
 from fgray.core.records import Retrieved
 from fgray.corpus.reader import Corpus, Input, ReadOptions, open_corpus
 from fgray.pipelines.batches import Results, run_batches, scratch_beside
+from fgray.retrieval.filters import Day
 from fgray.retrieval.options import Method
 from fgray.retrieval.retriever import BATCH, Retriever
 
@@ -25,8 +25,8 @@ def retrieve(
     facts: int = 5,
     sources: Sequence[str] = (),
     not_sources: Sequence[str] = (),
-    before: date | None = None,
-    after: date | None = None,
+    before: Day | None = None,
+    after: Day | None = None,
     options: ReadOptions = ReadOptions(),  # noqa: B008
     ray_above: int | None = None,
 ) -> Results[Retrieved]:

@@ -74,9 +74,8 @@ class SegmentSearch:
             probes = max(_PROBES, self.index.nlist // _PROBED) * len(vectors) // len(self.rows)
             self.index.nprobe = min(self.index.nlist, probes)
         if not self.stored:
-            self.index = _fill(
-                _to_gpu(self.index, vectors) if self.on_gpu else self.index, vectors, self.rows
-            )
+            empty = _to_gpu(self.index, vectors) if self.on_gpu else self.index
+            self.index = _fill(empty, vectors, self.rows)
         elif allowed is not None:
             self.bitmap = np.packbits(wanted, bitorder="little")  # FAISS does not keep these two alive
             self.selector = faiss.IDSelectorBitmap(len(self.bitmap), faiss.swig_ptr(self.bitmap))

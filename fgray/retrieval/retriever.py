@@ -1,7 +1,6 @@
 """The two-step fact retriever: the articles nearest a claim, then their sentences nearest to it."""
 
 from collections.abc import Callable, Sequence
-from datetime import date
 from functools import cached_property
 from typing import get_args
 
@@ -14,6 +13,7 @@ from fgray.core.records import Document, Fact, Retrieved
 from fgray.retrieval.copies import copies
 from fgray.retrieval.encoder import Encoder, cosines, load_encoder
 from fgray.retrieval.facts import Candidates, OnDemand, wording
+from fgray.retrieval.filters import Day, allowed_articles
 from fgray.retrieval.index import Index
 from fgray.retrieval.lexical import LexicalSearch
 from fgray.retrieval.options import Method
@@ -35,8 +35,8 @@ class Retriever:
         facts: int = 5,
         sources: Sequence[str] = (),
         not_sources: Sequence[str] = (),
-        before: date | None = None,
-        after: date | None = None,
+        before: Day | None = None,
+        after: Day | None = None,
     ) -> None:
         if method not in get_args(Method):
             raise FgrayError(f"{method!r} is not a method. Choose from {', '.join(get_args(Method))}.")
@@ -45,7 +45,7 @@ class Retriever:
         self.index = index = Index(folder)
         self.documents, self.facts = min(documents, len(index.articles)), facts
         self.ids, self.texts = index.articles["id"], index.articles["text"]
-        allowed = index.matching(sources, not_sources, before, after)
+        allowed = allowed_articles(index.articles, sources, not_sources, before, after)
         self.lexical = LexicalSearch(index.postings, index.weights, method == "bm25", allowed)
         self.dense = None
         if method == "dense":

@@ -11,8 +11,10 @@ from fgray.retrieval.storage import save_arrays, save_table
 
 
 def vectors_of(count, seed):
-    topics, rng = np.random.default_rng(0).normal(size=(50, 64)), np.random.default_rng(seed)
-    return quantise(topics[rng.integers(50, size=count)] + 2 * rng.normal(size=(count, 64)))
+    """Clusters that spread in few directions, as embeddings do."""
+    topics, mixing = np.split(np.random.default_rng(0).normal(size=(58, 64)), [50])
+    rng = np.random.default_rng(seed)
+    return quantise(topics[rng.integers(50, size=count)] + rng.normal(size=(count, 8)) @ mixing)
 
 
 def segment_of(folder, vectors, sizes):
@@ -43,7 +45,6 @@ def test_small_segments_are_flat_and_exact(tmp_path):
 @pytest.mark.parametrize("share", [1, 0.5, 0.02])
 def test_ivf_finds_the_exact_top_10_among_the_allowed_articles(tmp_path, monkeypatch, share):
     monkeypatch.setattr(dense, "FLAT_UP_TO", 2000)
-    monkeypatch.setattr(dense, "_TRAINING", 125)
     vectors, claims = vectors_of(10_000, 1), vectors_of(50, 2)
     allowed = np.random.default_rng(3).random(2000) < share
     search = DenseSearch(
@@ -53,6 +54,14 @@ def test_ivf_finds_the_exact_top_10_among_the_allowed_articles(tmp_path, monkeyp
     found, exact = search(claims, 10).numbers, np.argsort(-brute_force(vectors, claims, 5) * allowed)[:, :10]
     assert allowed[found].all()
     assert np.mean([len(set(a) & set(b)) for a, b in zip(found, exact, strict=True)]) >= 9.5
+
+
+def test_ivf_index_does_not_depend_on_the_number_of_threads(tmp_path, monkeypatch):
+    monkeypatch.setattr(dense, "FLAT_UP_TO", 2000)
+    for threads in "12":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        segment_of(tmp_path / threads, vectors_of(5000, 1), [5] * 1000)
+    assert (tmp_path / "1/sentences.faiss").read_bytes() == (tmp_path / "2/sentences.faiss").read_bytes()
 
 
 def test_fewer_sentences_than_wanted_give_fewer_hits_and_never_the_last_by_accident(tmp_path):

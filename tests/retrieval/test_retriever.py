@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -135,7 +136,7 @@ def test_fewer_candidates_give_fewer_hits(indexes, kind):
         ({"sources": ["gazette"]}, PLACES[:3]),
         ({"not_sources": ["Wire"]}, [*PLACES[:3], "Lorne"]),
         ({"before": date(2020, 1, 3)}, PLACES[:2]),
-        ({"after": date(2020, 1, 2), "sources": ["Gazette"]}, PLACES[2:3]),
+        ({"after": "2020-01-02", "sources": "Gazette"}, PLACES[2:3]),
         ({"before": date(2019, 1, 1)}, []),
     ],
 )
@@ -150,6 +151,7 @@ def test_filters_apply_before_the_top_k(indexes, method, filters, expected):
         ("lexical", {"before": date(2020, 1, 1)}, "no dates to filter by"),
         ("lexical", {"sources": ["Wire"]}, "no sources to filter by"),
         ("dense", {"sources": ["Gazete"]}, "no source 'Gazete'. Some that it has: Wire, Gazette"),
+        ("dense", {"before": "last week"}, "is not a day"),
         ("dense", {"method": "magic"}, "Choose from tfidf, bm25, dense"),
         ("dense", {"documents": 0}, "at least 1 document"),
         ("absent", {}, "There is no index"),
@@ -158,6 +160,14 @@ def test_filters_apply_before_the_top_k(indexes, method, filters, expected):
 def test_mistake_gets_its_cause_and_mend(indexes, kind, settings, message):
     with pytest.raises(FgrayError, match=message):
         Retriever(indexes / kind, **settings)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts open files in /proc")
+def test_open_index_holds_no_file_open(indexes):
+    before = set(Path("/proc/self/fd").iterdir())
+    retriever = Retriever(indexes / "dense")
+    assert len(list(Path("/proc/self/fd").iterdir())) <= len(before)
+    assert len(retriever.index.articles) == len(ARTICLES)
 
 
 def test_index_can_be_moved_and_a_partial_copy_is_reported(indexes, tmp_path):
