@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from benchmarks.retrieval import dense, documents, embedding, facts, indexing, startup
+from benchmarks.retrieval import dense, documents, embedding, facts, indexing, resume, startup
 
 ROWS = {
     "index": lambda: indexing.run(1),
@@ -16,6 +16,7 @@ ROWS = {
     "dense": dense.run,
     "startup": startup.run,
     "own-article": facts.own_article,
+    "resume": resume.run,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks.retrieval.data import WORK, corpus
 from benchmarks.retrieval.timing import FGRAY, execute, race, report
+from fgray.retrieval.index import Index
 from fgray.retrieval.terms import STOP_WORDS
 
 
@@ -26,5 +27,6 @@ def run(scale):
     seconds, memory = race(
         1, fgray=ours, sklearn=lambda: fit_sklearn(files, WORK / f"sklearn-{scale}.pickle")
     )
+    print(f"{len(Index(out).articles):,} articles")
     report(seconds)
     print(", ".join(f"{name}'s largest process: {size:.2f} GB" for name, size in memory.items()))

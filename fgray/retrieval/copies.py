@@ -20,12 +20,11 @@ def copies(text: str, articles: Sequence[str]) -> np.ndarray:
 def _containments(words: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     own = words[: offsets[1]]
     containments = np.zeros(len(offsets) - 2)
-    own_phrases = _phrases(own, _PHRASE)
+    own_phrases = _phrases(own)
     for i in range(len(containments)):
         other = words[offsets[i + 1] : offsets[i + 2]]
-        length = min(_PHRASE, len(own), len(other))
-        if length == _PHRASE:
-            other_phrases = _phrases(other, _PHRASE)
+        if min(len(own), len(other)) >= _PHRASE:
+            other_phrases = _phrases(other)
             containments[i] = len(own_phrases & other_phrases) / min(len(own_phrases), len(other_phrases))
         else:  # a name or a slogan is found in many articles that are no copy of it
             containments[i] = np.array_equal(own, other)
@@ -33,8 +32,8 @@ def _containments(words: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _phrases(words: np.ndarray, length: int) -> set[np.uint64]:
-    hashes = np.zeros(max(0, len(words) - length + 1), np.uint64)
-    for shift in range(length):
+def _phrases(words: np.ndarray) -> set[np.uint64]:
+    hashes = np.zeros(max(0, len(words) - _PHRASE + 1), np.uint64)
+    for shift in range(_PHRASE):
         hashes = ((hashes ^ (hashes >> np.uint64(32))) ^ words[shift : shift + len(hashes)]) * MIXER
     return set(hashes >> np.uint64(16))

@@ -45,17 +45,17 @@ class Retriever:
         self.index = index = Index(folder)
         self.documents, self.facts = min(documents, len(index.articles)), facts
         self.ids, self.texts = index.articles["id"], index.articles["text"]
-        allowed = allowed_articles(index.articles, sources, not_sources, before, after)
-        self.lexical = LexicalSearch(index.postings, index.weights, method == "bm25", allowed)
-        self.dense = None
-        if method == "dense":
-            if not index.segments:
-                raise FgrayError(
-                    f"{folder} has no vectors. Add them with: fgray index --append --out {folder}"
-                )
-            from fgray.retrieval.dense import DenseSearch
+        self.allowed = allowed_articles(index.articles, sources, not_sources, before, after)
+        self.lexical = LexicalSearch(index.postings, index.weights, method == "bm25", self.allowed)
+        self.by_vectors = method == "dense"
+        if self.by_vectors and not index.segments:
+            raise FgrayError(f"{folder} has no vectors. Add them with: fgray index --append --out {folder}")
 
-            self.dense = DenseSearch(index.segments, index.weights.ranks, allowed)
+    @cached_property
+    def dense(self) -> Callable[[np.ndarray, int], Hits]:
+        from fgray.retrieval.dense import DenseSearch
+
+        return DenseSearch(self.index.segments, self.index.weights.ranks, self.allowed)
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -67,14 +67,13 @@ class Retriever:
 
     def __call__(self, rows: pa.Table) -> list[Retrieved]:
         """For rows with an `id` and a `claim`. A row's `text`, if it has one, is its own article."""
-        return [
-            result for at in range(0, len(rows), BATCH) for result in self._retrieve(rows[at : at + BATCH])
-        ]
+        batches = (rows[at : at + BATCH] for at in range(0, len(rows), BATCH))
+        return [result for batch in batches for result in self._retrieve(batch)]
 
     def _retrieve(self, rows: pa.Table) -> list[Retrieved]:
         claims = [claim or "" for claim in rows["claim"].to_pylist()]
         own = rows["text"].to_pylist() if "text" in rows.column_names else [None] * len(rows)
-        vectors = self.encoder(claims) if self.facts or self.dense else np.empty((len(rows), 0), np.int8)
+        vectors = self.encoder(claims) if self.facts or self.by_vectors else np.empty((len(rows), 0), np.int8)
         rankings = self._rank(claims, vectors, own)
         wanted = [article for ranking in rankings for article, _ in ranking] if self.facts else []
         candidates = dict(zip(wanted, self.candidates(wanted), strict=True)) if wanted else {}
@@ -87,7 +86,7 @@ class Retriever:
         return results
 
     def _search(self, claims: list[str], vectors: np.ndarray, k: int) -> Hits:
-        if not self.dense:
+        if not self.by_vectors:
             return self.lexical(claims, k)
         hits = self.dense(vectors, k)
         hits.numbers[np.diff(self.lexical.queries(claims).starts) == 0] = -1  # no word of it is in the corpus

@@ -99,7 +99,7 @@ def test_appended_rows_without_ids_are_numbered_on(tmp_path):
 
 def test_open_retriever_outlives_an_append(tmp_path):
     index(ARTICLES[:10], tmp_path, **HERE)
-    before, retriever = answers(tmp_path)[2], Retriever(tmp_path, method="dense")
+    before, retriever = answers(tmp_path)[0], Retriever(tmp_path)
     index(ARTICLES[10:], tmp_path, append=True, **HERE)
     assert retriever(CLAIMS) == before
 
