@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from fgray.core.errors import FgrayError
 from fgray.core.progress import track
 from fgray.core.settings import Loop
 from fgray.core.task import Task
-from fgray.pipelines.runtime import ray_session, resources, verbose
+from fgray.pipelines.runtime import on_cluster, ray_session, resources, verbose
 
 _RESTARTS = 3  # after a worker dies, each from the last checkpoint
 # A step frees and asks again for the same large blocks. Left to itself, glibc returns each to the system.
@@ -55,15 +56,20 @@ def fit(job: Job, what: str, workers: int | None = None) -> list[dict[str, Any]]
 
 
 def _train(job: Job, what: str, workers: int | None) -> None:
-    with ray_session():
+    with ray_session(), tempfile.TemporaryDirectory(prefix="fgray-") as meeting:
         from ray.train import CheckpointConfig, FailureConfig, RunConfig
         from ray.train.torch import TorchTrainer
 
+        from fgray.pipelines.rendezvous import FileRendezvous
+
         logging.getLogger("ray.train").setLevel(logging.INFO if verbose() else logging.CRITICAL)
+        scaling = _scaling(workers, job.task.batch_size)
+        local = FileRendezvous(backend="nccl" if scaling.use_gpu else "gloo", folder=meeting)
         trainer = TorchTrainer(
             _work,
             train_loop_config={"job": job},
-            scaling_config=_scaling(workers, job.task.batch_size),
+            torch_config=None if on_cluster() else local,
+            scaling_config=scaling,
             run_config=RunConfig(  # type: ignore[call-arg]  # mypy sees the class of the older Ray Train
                 name=job.checkpoints.name,
                 storage_path=str(job.checkpoints.parent),

@@ -30,7 +30,14 @@ _TOKEN = secrets.token_hex(32)  # one for the process, since Ray keeps the first
 
 
 def on_cluster() -> bool:
+    """Whether work goes to a cluster: the one in RAY_ADDRESS, or one that the calling program has joined."""
+    if _running() and sum(node["Alive"] for node in sys.modules["ray"].nodes()) > 1:
+        return True
     return os.environ.get("RAY_ADDRESS", "local") not in ("", "local")
+
+
+def _running() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
 def verbose() -> bool:
@@ -41,7 +48,7 @@ def verbose() -> bool:
 def ray_session() -> Iterator[None]:
     """Run a block on Ray. Sessions nest, and a Ray that the caller has started is used as it is."""
     with ExitStack() as stack:
-        if "ray" not in sys.modules or not sys.modules["ray"].is_initialized():
+        if not _running():
             _start(stack)
         try:
             yield
@@ -60,8 +67,20 @@ def resources() -> tuple[int, int]:
 
 
 def shared_scratch(out: Folder, kind: str) -> Path | None:
-    """Where to spool the input of a build. On a cluster that is the output's folder, which every node sees."""
-    return claim_folder(out, kind) if on_cluster() else None
+    """Where to spool the input of a build. On a cluster that is the output's folder, which every node must see."""
+    if not on_cluster():
+        return None
+    folder = claim_folder(out, kind)
+    with ray_session(), tempfile.NamedTemporaryFile(prefix=".", dir=folder) as mark:
+        import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        sees: Any = ray.remote(num_cpus=0)(lambda path: Path(path).exists())
+        for node in (node for node in ray.nodes() if node["Alive"]):
+            there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+            if not ray.get(sees.options(scheduling_strategy=there).remote(mark.name)):
+                raise FgrayError(f"The node {node['NodeName']} cannot see {out}. Put it on shared storage.")
+    return folder
 
 
 def _start(stack: ExitStack) -> None:

@@ -5,6 +5,7 @@ import signal
 import time
 from dataclasses import dataclass, fields, replace
 
+import psutil
 import pyarrow as pa
 import pytest
 import torch
@@ -110,6 +111,19 @@ def test_a_run_stopped_by_a_bad_loss_resumes_on_more_workers(shared_ray, job):
     steps = fit(replace(job, task=failing(job.task, kill=False)), "", 2)
     assert set((job.folder / "drawn").read_text().split()) == {"stage2"}
     assert_trained_as_in_a_bare_loop(job, steps)
+
+
+def test_workers_on_one_machine_open_no_tcp_store(shared_ray, job):
+    """It would listen on every interface and call the DNS server."""
+
+    @dataclass(frozen=True)
+    class Looking(GeneratorTask):
+        def export(self, name, weights):
+            sockets = psutil.Process().net_connections("inet")
+            (self.folder / "addresses").write_text(" ".join(socket.laddr.ip for socket in sockets))
+
+    fit(replace(job, task=Looking(*(getattr(job.task, field.name) for field in fields(job.task)))), "")
+    assert set((job.folder / "addresses").read_text().split()) <= {"127.0.0.1", "::ffff:127.0.0.1"}
 
 
 def test_more_workers_than_examples_are_refused(shared_ray, job):
