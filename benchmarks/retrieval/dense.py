@@ -6,9 +6,10 @@ import numpy as np
 from benchmarks.retrieval.data import claims, dense_index
 from benchmarks.retrieval.timing import race, report
 from fgray.retrieval.dense import DenseSearch
-from fgray.retrieval.encoder import Int8Encoder, cosines, unit_length
 from fgray.retrieval.index import Index
+from fgray.retrieval.int8 import Int8Encoder
 from fgray.retrieval.retriever import BATCH
+from fgray.retrieval.vectors import cosines, unit_length
 
 
 def run():

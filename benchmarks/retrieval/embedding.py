@@ -3,9 +3,10 @@
 from benchmarks.retrieval.data import column, corpus
 from benchmarks.retrieval.timing import race, report
 from fgray.core.pretrained import pretrained_folder
-from fgray.retrieval.encoder import Int8Encoder, unit_length
 from fgray.retrieval.facts import fact_sentences
+from fgray.retrieval.int8 import Int8Encoder
 from fgray.retrieval.options import DEFAULT_ENCODER
+from fgray.retrieval.vectors import unit_length
 
 
 def peer_encoder():

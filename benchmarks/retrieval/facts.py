@@ -8,9 +8,9 @@ from benchmarks.retrieval.data import WORK, claims, corpus, dense_index
 from benchmarks.retrieval.embedding import peer_encoder
 from benchmarks.retrieval.timing import FGRAY, execute, race, report
 from fgray.core.hardware import threads
-from fgray.retrieval.encoder import unit_length
 from fgray.retrieval.retriever import Retriever
 from fgray.retrieval.terms import STOP_WORDS
+from fgray.retrieval.vectors import unit_length
 
 
 class Peer:

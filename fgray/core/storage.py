@@ -36,7 +36,15 @@ def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
 
 def load_arrays(folder: Path, names: Iterable[str]) -> list[np.ndarray]:
     with intact(folder):
-        return [np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in names]
+        return [_map_array(folder / f"{name}.npy") for name in names]
+
+
+def _map_array(path: Path) -> np.ndarray:
+    """NumPy's own mapping keeps a file open, and a large index has more files than a process may open."""
+    with pa.memory_map(str(path)) as file:
+        np.lib.format.read_magic(file)
+        shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
+        return np.frombuffer(file.read_buffer(), dtype).reshape(shape, order="F" if fortran else "C")
 
 
 def save_table(path: Path, table: pa.Table) -> None:
@@ -54,4 +62,6 @@ def intact(path: Path) -> Iterator[None]:
     try:
         yield
     except (FileNotFoundError, ValueError, EOFError, RuntimeError) as error:
-        raise FgrayError(f"{path} is missing or damaged. Copy the whole index, or build it again.") from error
+        raise FgrayError(
+            f"{path} is missing or damaged. Copy the whole folder, or build it again."
+        ) from error

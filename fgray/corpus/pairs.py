@@ -6,13 +6,11 @@ from fgray.corpus.cleaning import first_sentence
 from fgray.corpus.splits import split_by_content
 
 
-def training_pairs(table: pa.Table, *, by_hash: bool) -> pa.Table:
-    """Give each row of cleaned articles a claim, and with `by_hash` a split. No row is dropped.
+def training_pairs(table: pa.Table) -> pa.Table:
+    """Give each row of cleaned articles a claim. No row is dropped.
 
     A row without a claim or title takes its first sentence, which leaves the text. That may leave "".
     """
-    if by_hash:
-        table = with_column(table, "split", content_splits(table["text"]))
     if not table["claim"].null_count:
         return table
     rows = zip(table["claim"].to_pylist(), table["text"].to_pylist(), strict=True)

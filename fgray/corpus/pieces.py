@@ -85,7 +85,7 @@ class Piece:
         if self.role == "articles":
             empty = _blank(table["text"])
         elif self.role == "claims":
-            table = training_pairs(table, by_hash=False)
+            table = training_pairs(table)
             absent = pa.array(_blank(table["text"]))
             table = table.set_column(1, "text", pc.if_else(absent, None, table["text"]))
         # An empty article has no content to hash, so it is reported whichever split is read.

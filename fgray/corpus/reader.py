@@ -49,8 +49,6 @@ class Corpus:
         if only not in self.splits:
             present = ", ".join(sorted(self.splits)[:10]) or "none"
             raise FgrayError(f"The input has no {name} split. Its splits are: {present}.")
-        if outside := sum(piece.split_rows[None] for piece in self.pieces if not piece.by_hash):
-            log.warning(f"Rows in no split are left out of {only}: {outside:,}.")
         return replace(self, pieces=[replace(p, only=only) for p in self.pieces if only in p.splits])
 
     def with_hash_splits(self) -> "Corpus":
@@ -91,7 +89,7 @@ def open_corpus(
         pieces = list(_pieces(_sources(input, sources), role, options))
         if not pieces:
             raise FgrayError(f"{_name(input)} has no rows. Give input with at least one.")
-        yield Corpus(pieces, frozenset(sources.paths))
+        yield Corpus(_all_in_splits(pieces) if role == "articles" else pieces, frozenset(sources.paths))
 
 
 def _sources(input: Input, sources: Sources) -> Iterable[Source]:
@@ -123,6 +121,21 @@ def _pieces(sources: Iterable[Source], role: Role, options: ReadOptions) -> Iter
             counts = _split_rows(store, source.split)
             yield Piece(store, role, options, source.name, row - file_start, row, source.split, counts)
             row += store.rows
+
+
+def _all_in_splits(pieces: list[Piece]) -> list[Piece]:
+    """Where only some rows name a split, the rest are not held out, and so are for training."""
+    unnamed = sum(piece.split_rows[None] for piece in pieces)
+    if not unnamed or not any(piece.splits for piece in pieces):
+        return pieces
+    log.info(f"Rows that name no split count as training rows: {unnamed:,}")
+
+    def named(piece: Piece) -> Piece:
+        count = piece.split_rows[None]
+        rows = piece.split_rows - Counter({None: count}) + Counter({"train": count})
+        return replace(piece, file_split=piece.file_split or "train", split_rows=rows)
+
+    return [named(piece) for piece in pieces]
 
 
 def _split_rows(store: Store, file_split: str | None) -> Counter[str | None]:

@@ -16,7 +16,7 @@ PAIRS = pa.schema({"id": pa.string(), "claim": pa.string(), "text": pa.string(),
 def all_pairs(corpus: Corpus) -> Iterator[pa.Table]:
     """Every row that has both a claim and an article, a piece at a time."""
     for piece in corpus.pieces:
-        table = training_pairs(piece.read().table, by_hash=False)
+        table = training_pairs(piece.read().table)
         claims, texts = table["claim"].to_pylist(), table["text"].to_pylist()
         digests = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts)
         table = table.append_column("digest", pa.array(np.frombuffer(digests, "<u8")))

@@ -65,10 +65,6 @@ def check_output(out: str | os.PathLike[str], inputs: Iterable[str] = ()) -> Pat
         raise FgrayError(f"Cannot write to {out}: {error.strerror}. Choose another place.") from None
 
 
-def write_results(results: Iterable[BaseModel], record: type[BaseModel], out: Path) -> None:
-    write_rows((result.model_dump() for result in results), schema_of(record), out)
-
-
 def write_rows(rows: Iterable[Row], schema: pa.Schema, out: Path) -> None:
     """Stream rows to a file, which appears whole or not at all."""
     path = check_output(out)

@@ -14,7 +14,6 @@ from fgray.core.artefact import (
     Build,
     Folder,
     building,
-    claim_folder,
     find_artefact,
     fingerprint,
     finished,
@@ -22,6 +21,7 @@ from fgray.core.artefact import (
 from fgray.core.errors import FgrayError
 from fgray.core.pretrained import pretrained_folder
 from fgray.core.progress import log
+from fgray.core.storage import load_table, publishing, save_arrays, save_table
 from fgray.corpus.reader import Corpus, Input, Piece, ReadOptions, open_corpus
 from fgray.corpus.rejected import refuse_duplicate_ids, report_rejected
 from fgray.pipelines import runtime
@@ -30,7 +30,6 @@ from fgray.retrieval.encoder import load_encoder
 from fgray.retrieval.index import KIND, WEIGHTS, load_articles, load_postings, write_shard
 from fgray.retrieval.options import DEFAULT_ENCODER
 from fgray.retrieval.segment import Segment, join_segments, write_segment
-from fgray.retrieval.storage import load_table, publishing, save_arrays, save_table
 from fgray.retrieval.weights import weigh
 
 U = TypeVar("U")
@@ -63,8 +62,8 @@ def index(
         raise FgrayError(f"There is no corpus to index{also}. Give a file or folder.")
     settings = _settings(old, dense, encoder)
     with ExitStack() as stack:
-        if corpus is not None and not isinstance(corpus, Corpus):
-            scratch = claim_folder(out, KIND) if runtime.on_cluster() else None
+        if corpus is not None:
+            scratch = runtime.shared_scratch(out, KIND)
             corpus = stack.enter_context(open_corpus(corpus, "articles", options, scratch=scratch))
         inputs = dict(old.manifest.inputs) if old else {}
         rows = old.manifest.results["rows"] if old else 0

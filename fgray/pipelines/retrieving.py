@@ -1,7 +1,6 @@
 """Facts for a batch of claims."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -48,12 +47,7 @@ def retrieve(
     opened = worker().index  # a mistake in the settings shows here, before any input is read
     on_demand = facts > 0 and not opened.segments  # some 300 sentences to embed for each claim
     file = Path(out) if out else None
-    reading = (
-        nullcontext(claims)
-        if isinstance(claims, Corpus)
-        else open_corpus(claims, "claims", options, scratch=scratch_beside(file))
-    )
-    with reading as corpus:
+    with open_corpus(claims, "claims", options, scratch=scratch_beside(file)) as corpus:
         if facts or method == "dense":
             pretrained_folder(opened.encoder)  # one download for all workers
         return run_batches(
@@ -61,7 +55,7 @@ def retrieve(
             corpus,
             Retrieved,
             what="Retrieving",
-            work=fingerprint(opened.artefact.manifest.fingerprint, repr(worker.keywords)),
+            work=fingerprint(opened.artefact.version, repr(worker.keywords)),
             out=file,
             batch_size=8 if on_demand else BATCH,
             ray_above=(200 if on_demand else 20_000) if ray_above is None else ray_above,

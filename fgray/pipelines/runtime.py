@@ -9,7 +9,7 @@ import secrets
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +84,7 @@ def shared_scratch(out: Folder, kind: str) -> Path | None:
 
 
 def _start(stack: ExitStack) -> None:
+    stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints there, where results are to go
     if on_cluster():
         _connect(stack)
         return

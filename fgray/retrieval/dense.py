@@ -11,10 +11,11 @@ import numpy as np
 from numba import njit
 
 from fgray.core import hardware
-from fgray.retrieval.encoder import cosine, has_gpu, unit_length
+from fgray.core.storage import intact
+from fgray.retrieval.encoder import has_gpu
 from fgray.retrieval.ranking import Hits, no_hits, offer
 from fgray.retrieval.segment import Segment
-from fgray.retrieval.storage import intact
+from fgray.retrieval.vectors import cosine, unit_length
 
 FLAT_UP_TO = 20_000  # sentences; far more than an IVF index needs to train on
 _FILE = "sentences.faiss"

@@ -6,10 +6,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from fgray.core.artefact import Folder, open_artefact
+from fgray.core.storage import load_arrays, load_table, save_arrays, save_table
 from fgray.retrieval.facts import Candidates
 from fgray.retrieval.postings import Postings, invert
 from fgray.retrieval.segment import Segment
-from fgray.retrieval.storage import load_arrays, load_table, save_arrays, save_table
 from fgray.retrieval.weights import Weights
 
 KIND = "index"

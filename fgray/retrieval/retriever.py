@@ -11,13 +11,14 @@ from fgray.core.artefact import Folder
 from fgray.core.errors import FgrayError
 from fgray.core.records import Document, Fact, Retrieved
 from fgray.retrieval.copies import copies
-from fgray.retrieval.encoder import Encoder, cosines, load_encoder
+from fgray.retrieval.encoder import Encoder, load_encoder
 from fgray.retrieval.facts import Candidates, OnDemand, wording
 from fgray.retrieval.filters import Day, allowed_articles
 from fgray.retrieval.index import Index
 from fgray.retrieval.lexical import LexicalSearch
 from fgray.retrieval.options import Method
 from fgray.retrieval.ranking import Hits
+from fgray.retrieval.vectors import cosines
 
 Ranking = list[tuple[int, float]]  # article numbers and scores, best first
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from fgray.core.storage import load_arrays, load_table, save_arrays, save_table
 from fgray.retrieval.encoder import Encoder
 from fgray.retrieval.facts import Candidates, embed_articles
-from fgray.retrieval.storage import load_arrays, load_table, save_arrays, save_table
 
 
 class Segment:

@@ -47,7 +47,8 @@ def serving(work: Folder, *, port: int = 8000) -> Iterator[str]:
             serve.run(_application(folders), name=_NAME, logging_config=logs)
             yield f"http://{_HOST}:{port}"
         finally:
-            serve.delete(_NAME) if on_cluster() else serve.shutdown()
+            others = set(serve.status().applications) - {_NAME}
+            serve.delete(_NAME) if others else serve.shutdown()
 
 
 def _check_free(port: int) -> None:

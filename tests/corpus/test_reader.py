@@ -178,18 +178,24 @@ def test_file_name_gives_the_split(write, tmp_path, name, splits):
         assert corpus.splits == splits
 
 
-def test_split_column_selects_rows_and_keeps_their_ids(tmp_path, caplog):
+def test_split_column_selects_rows_and_keeps_their_ids(tmp_path):
     table = numbered(4).append_column("Split", [["TRAIN", "val", None, "train"]])
     pq.write_table(table, tmp_path / "a.parquet")
     for input in (table, tmp_path):
         with open_corpus(input, "articles") as corpus:
             train = corpus.split("train")
             assert corpus.splits == {"train", "validation"}
-            assert (train.rows, train.read()["id"].to_pylist()) == (2, ["0", "3"])
+            assert (train.rows, train.read()["id"].to_pylist()) == (3, ["0", "2", "3"])
             assert corpus.with_hash_splits() is corpus
             with pytest.raises(FgrayError, match="no test split"):
                 corpus.split("test")
-    assert "left out of train: 1" in caplog.text
+
+
+def test_a_file_in_no_split_beside_held_out_ones_is_for_training(write, tmp_path):
+    write("news.jsonl", '{"text": "Kept."}')
+    write("news_test.jsonl", '{"text": "Held out."}')
+    with open_corpus(tmp_path, "articles") as corpus:
+        assert corpus.split("train").read()["text"].to_pylist() == ["Kept."]
 
 
 def test_hash_splits_follow_content_in_every_role_and_order():
@@ -197,7 +203,7 @@ def test_hash_splits_follow_content_in_every_role_and_order():
     with open_corpus(table, "articles") as articles, open_corpus(table[::-1], "claims") as claims:
         hashed = articles.with_hash_splits()
         splits = hashed.read()["split"].to_pylist()
-        pairs = training_pairs(articles.read(), by_hash=True)
+        pairs = training_pairs(hashed.read())
         assert claims.with_hash_splits().read()["split"].to_pylist()[::-1] == splits
         assert hashed.split("test").read()["id"].to_pylist() == [
             str(n) for n, split in enumerate(splits) if split == "test"

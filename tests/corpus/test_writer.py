@@ -7,7 +7,7 @@ import pytest
 
 from fgray.core.errors import FgrayError
 from fgray.core.records import Detected, Fact, Generated, Span, WatermarkTest
-from fgray.corpus.writer import check_output, write_results
+from fgray.corpus.writer import check_output, schema_of, write_rows
 
 ABSTAINED = Detected(
     id="007", verdict="abstain", score=None, p_value=None, reason="Zoë\n", spans=[], watermark=None
@@ -21,6 +21,10 @@ CAUGHT = Detected(
     spans=[Span(start=0, end=4, score=0.5)],
     watermark=WatermarkTest(z=4.0, p_value=0.25),
 )
+
+
+def write_results(results, record, out):
+    write_rows((result.model_dump() for result in results), schema_of(record), out)
 
 
 def test_jsonl_and_parquet_hold_the_records_exactly(tmp_path):

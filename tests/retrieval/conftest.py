@@ -1,6 +1,6 @@
 import pytest
 
-from fgray.retrieval.encoder import Int8Encoder
+from fgray.retrieval.int8 import Int8Encoder
 
 
 @pytest.fixture(scope="session")

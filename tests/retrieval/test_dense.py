@@ -3,11 +3,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from fgray.core.storage import save_arrays, save_table
 from fgray.retrieval import dense
 from fgray.retrieval.dense import DenseSearch, write_faiss
-from fgray.retrieval.encoder import quantise, unit_length
 from fgray.retrieval.segment import Segment
-from fgray.retrieval.storage import save_arrays, save_table
+from fgray.retrieval.vectors import quantise, unit_length
 
 
 def vectors_of(count, seed):

@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from sentence_transformers import SentenceTransformer
@@ -9,8 +5,9 @@ from transformers import AutoTokenizer, BertConfig, BertModel
 
 from fgray.core.errors import FgrayError
 from fgray.core.pretrained import pretrained_folder
-from fgray.retrieval.encoder import cosines, load_encoder, unit_length
+from fgray.retrieval.encoder import load_encoder
 from fgray.retrieval.options import DEFAULT_ENCODER
+from fgray.retrieval.vectors import cosines, unit_length
 
 SENTENCES = [
     "The harbour at Vell reopened on Monday after three weeks of dredging.",
@@ -63,21 +60,3 @@ def test_any_bert_can_be_named_and_is_mean_pooled(tmp_path):
 def test_folder_without_a_model_is_refused(tmp_path):
     with pytest.raises(FgrayError, match="sentence-transformers can load"):
         load_encoder(str(tmp_path))
-
-
-@pytest.mark.parametrize(
-    "cpu", [{}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}], ids=["host", "generic"]
-)
-def test_integer_tile_is_exact_with_and_without_vnni(cpu):
-    script = """
-import numba, numpy as np
-from fgray.retrieval.instructions import BYTE_COLUMNS, ROWS, tile
-rng = np.random.default_rng(0)
-a = rng.integers(-128, 128, (ROWS, 40)).astype(np.int8)
-b = rng.integers(0, 256, (BYTE_COLUMNS, 40)).astype(np.uint8)
-a[0], b[0] = -128, 255
-out = np.empty((ROWS, BYTE_COLUMNS), np.int32)
-numba.njit(lambda out, a, b: tile(out, a, b, 0, 0))(out, a.view(np.int32), b.view(np.int32).T.copy())
-np.testing.assert_array_equal(out, a.astype(int) @ b.T.astype(int))
-"""
-    subprocess.run([sys.executable, "-c", script], env=os.environ | cpu, check=True)

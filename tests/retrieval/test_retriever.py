@@ -10,8 +10,8 @@ import pytest
 
 from fgray.core.errors import FgrayError
 from fgray.pipelines.indexing import index
-from fgray.retrieval.encoder import unit_length
 from fgray.retrieval.retriever import Retriever
+from fgray.retrieval.vectors import unit_length
 
 OWN = [
     "A storm tore the roof off the fish market in Port Vell on Sunday night.",

@@ -1,7 +1,7 @@
 import pytest
 
 from fgray.core.errors import FgrayError
-from fgray.retrieval.storage import publishing
+from fgray.core.storage import publishing
 
 
 def test_folder_appears_whole_or_not_at_all(tmp_path):
