@@ -1,6 +1,7 @@
 """Notes and progress for the user, on standard error."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,13 +37,15 @@ def track(what: str, total: int) -> Iterator[Callable[[int], None]]:
         disable=not (console.is_terminal and log.isEnabledFor(logging.INFO)),
     )
     job = bar.add_task(what, total=total)
-    next_line = time.monotonic() + _LOG_EVERY / 3
+    next_line = math.inf
 
     def update(done: int) -> None:
         nonlocal next_line
         if done == bar.tasks[0].completed:
             return
         bar.update(job, completed=done)
+        if next_line == math.inf:  # the pace means little until it has been watched for a while
+            next_line = time.monotonic() + _LOG_EVERY / 3
         left = bar.tasks[0].time_remaining
         if bar.disable and left and time.monotonic() >= next_line:
             next_line = time.monotonic() + _LOG_EVERY
