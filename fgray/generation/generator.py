@@ -54,9 +54,7 @@ class Generator:
         ]
         wanted = [draft for draft, prompt in zip(drafts, prompts, strict=True) if prompt.claim.strip()]
         for first in range(0, len(wanted), BATCH):
-            write(
-                wanted[first : first + BATCH], self._model, vocabulary, stored.sampling.top_p, self._watermark
-            )
+            write(wanted[first : first + BATCH], self._model, vocabulary, stored.sampling, self._watermark)
         return [
             Generated(
                 id=p.id, claim=p.claim, text=self._text(draft), facts=p.facts, model=stored.name, seed=p.seed

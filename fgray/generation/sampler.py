@@ -10,6 +10,7 @@ import torch
 from fgray.generation.decoding import Decoding
 from fgray.generation.model import FactGen
 from fgray.generation.nucleus import nucleus_draws
+from fgray.generation.settings import Sampling
 from fgray.generation.vocabulary import Vocabulary
 from fgray.generation.watermark import Watermark
 
@@ -32,7 +33,11 @@ class Draft:
 
 @torch.inference_mode()
 def write(
-    drafts: Sequence[Draft], model: FactGen, vocabulary: Vocabulary, top_p: float, watermark: Watermark | None
+    drafts: Sequence[Draft],
+    model: FactGen,
+    vocabulary: Vocabulary,
+    sampling: Sampling,
+    watermark: Watermark | None,
 ) -> None:
     """Fill in each draft's tokens. An article that comes to an end by itself closes with the end token."""
     live = list(drafts)
@@ -41,7 +46,7 @@ def write(
         logits = decoding.step([draft.tokens[-1] if draft.tokens else vocabulary.start for draft in live])
         if len(live[0].tokens) < _SHORTEST:
             logits[:, vocabulary.end] = -torch.inf
-        for draft, draws in zip(live, nucleus_draws(logits, top_p, [d.stream for d in live]), strict=True):
+        for draft, draws in zip(live, nucleus_draws(logits, sampling, [d.stream for d in live]), strict=True):
             draft.tokens.append(
                 watermark.choose(draft.tokens, draws, draft.contexts) if watermark else draws[0]
             )

@@ -98,5 +98,6 @@ class Schedule(Settings):
 
 
 class Sampling(Settings):
+    temperature: float = Field(ge=0.1, le=2)
     top_p: float = Field(ge=0.01, le=1)
     tokens: int = Field(ge=1, le=ARTICLE_TOKENS)

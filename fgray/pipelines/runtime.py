@@ -31,12 +31,12 @@ _TOKEN = secrets.token_hex(32)  # one for the process, since Ray keeps the first
 
 def on_cluster() -> bool:
     """Whether work goes to a cluster: the one in RAY_ADDRESS, or one that the calling program has joined."""
-    if _running() and sum(node["Alive"] for node in sys.modules["ray"].nodes()) > 1:
+    if running() and sum(node["Alive"] for node in sys.modules["ray"].nodes()) > 1:
         return True
     return os.environ.get("RAY_ADDRESS", "local") not in ("", "local")
 
 
-def _running() -> bool:
+def running() -> bool:
     return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
@@ -48,7 +48,7 @@ def verbose() -> bool:
 def ray_session() -> Iterator[None]:
     """Run a block on Ray. Sessions nest, and a Ray that the caller has started is used as it is."""
     with ExitStack() as stack:
-        if not _running():
+        if not running():
             _start(stack)
         try:
             yield

@@ -22,8 +22,13 @@ _deployment = serve.deployment(max_ongoing_requests=2 * _BATCH)
 _batched = serve.batch(max_batch_size=_BATCH, batch_wait_timeout_s=_WAIT)
 
 
+class _Replica:
+    async def ready(self) -> None:
+        """Answers once the replica has loaded its model."""
+
+
 @_deployment
-class Retrieval:
+class Retrieval(_Replica):
     def __init__(self, index: Path) -> None:
         from fgray.retrieval.retriever import Retriever
 
@@ -36,7 +41,7 @@ class Retrieval:
 
 
 @_deployment
-class Generation:
+class Generation(_Replica):
     def __init__(self, model: Path) -> None:
         from fgray.generation.generator import Generator
 
@@ -48,7 +53,7 @@ class Generation:
 
 
 @_deployment
-class Detection:
+class Detection(_Replica):
     def __init__(self, detector: Path, model: Path | None) -> None:
         from fgray.detection.detector import Detector
 

@@ -64,6 +64,8 @@ class Ingress:
 
     @api.get("/healthz")
     async def healthz(self) -> Health:
+        """Answers once every deployment can."""
+        await asyncio.gather(*(handle.ready.remote() for handle in self._handles.values()))
         return Health(serving=list(self._handles))
 
     @api.post("/v1/retrieve")

@@ -11,7 +11,7 @@ from typing import Any
 from fgray.core.artefact import Folder, find_artefact, local_folder
 from fgray.core.errors import FgrayError
 from fgray.core.progress import log
-from fgray.pipelines.runtime import on_cluster, ray_session, resources, verbose
+from fgray.pipelines.runtime import on_cluster, ray_session, resources, running, verbose
 
 _HOST = "127.0.0.1"
 _KINDS = ("index", "model", "detector")
@@ -37,9 +37,11 @@ def serving(work: Folder, *, port: int = 8000) -> Iterator[str]:
     if not on_cluster():
         _check_free(port)
     log.info(f"Starting the {', '.join(folders)}")
+    outlives_us = on_cluster() or running()
     with ray_session():
         from ray import serve
 
+        logging.getLogger("ray.serve").disabled = not verbose()
         level = logging.INFO if verbose() else logging.CRITICAL
         logs = {"log_level": logging.getLevelName(level), "enable_access_log": verbose()}
         serve.start(http_options={"host": _HOST, "port": port}, logging_config=logs)
@@ -47,8 +49,9 @@ def serving(work: Folder, *, port: int = 8000) -> Iterator[str]:
             serve.run(_application(folders), name=_NAME, logging_config=logs)
             yield f"http://{_HOST}:{port}"
         finally:
-            others = set(serve.status().applications) - {_NAME}
-            serve.delete(_NAME) if others else serve.shutdown()
+            if outlives_us:
+                others = set(serve.status().applications) - {_NAME}
+                serve.delete(_NAME) if others else serve.shutdown()
 
 
 def _check_free(port: int) -> None:

@@ -8,19 +8,21 @@ from transformers import TopPLogitsWarper
 
 from fgray.generation.nucleus import nucleus_draws
 from fgray.generation.sampler import Draft, whole_sentences, write
+from fgray.generation.settings import Sampling
 from fgray.generation.watermark import Watermark
 
 KEY = b"k" * 32
 
 
-@pytest.mark.parametrize("top_p", [0.05, 0.5, 0.9, 1.0])
-def test_draws_follow_the_nucleus_of_transformers(top_p):
+@pytest.mark.parametrize(("top_p", "temperature"), [(0.05, 1), (0.5, 1), (0.9, 1), (0.9, 0.8), (1.0, 1)])
+def test_draws_follow_the_nucleus_of_transformers(top_p, temperature):
+    sampling = Sampling(temperature=temperature, top_p=top_p, tokens=1)
     torch.manual_seed(0)
     logits = torch.randn(1, 60)
-    expected = TopPLogitsWarper(top_p)(None, logits).double().softmax(-1)[0].numpy()
+    expected = TopPLogitsWarper(top_p)(None, logits / temperature).double().softmax(-1)[0].numpy()
     streams = [np.random.default_rng(row) for row in range(4000)]
     counts = np.bincount(
-        [row[0] for row in nucleus_draws(logits.expand(4000, -1), top_p, streams)], minlength=60
+        [row[0] for row in nucleus_draws(logits.expand(4000, -1), sampling, streams)], minlength=60
     )
     inside = expected > 0
     assert not counts[~inside].any()
@@ -32,7 +34,7 @@ def written(model, vocabulary, sources, seeds, limits, watermark=None):
         Draft(source, limit, np.random.default_rng(seed))
         for source, seed, limit in zip(sources, seeds, limits, strict=True)
     ]
-    write(drafts, model, vocabulary, 0.9, watermark)
+    write(drafts, model, vocabulary, Sampling(temperature=1, top_p=0.9, tokens=80), watermark)
     return [draft.tokens for draft in drafts]
 
 

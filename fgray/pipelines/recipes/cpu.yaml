@@ -1,4 +1,4 @@
-# A laptop: about 40 minutes on 2 cores with native bf16, whatever the size of the corpus.
+# A laptop: sized for under 45 minutes on 2 cores with native bf16.
 seed: 0
 index:
   dense: false
@@ -31,6 +31,7 @@ loop:
   decay: true
   checkpoint_minutes: 4
 sampling:
+  temperature: 0.8  # at 1, so small a decoder often strays from the claim; lower, it repeats itself
   top_p: 0.9
   tokens: 200
 detector:

@@ -26,6 +26,7 @@ loop:
   decay: false  # *
   checkpoint_minutes: 15  # *
 sampling:
+  temperature: 1
   top_p: 0.9
   tokens: 400  # * about 300 words
 detector:
