@@ -7,12 +7,13 @@ so that shards and claims agree on it without sharing a vocabulary.
 import sys
 from collections.abc import Sequence
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numba import njit
 
-Texts = Sequence[str] | pa.Array | pa.ChunkedArray
+Texts: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
 
 # Function words only: the usual lists also drop "fire", "bill" and "system", which matter in news.
 STOP_WORDS = """
