@@ -33,6 +33,10 @@ class Int8Encoder:
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(_MAX_TOKENS)
         self.tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text stays text
+        if "X86_V4" in np.show_config(mode="dicts")["SIMD Extensions"].get("found", ()):
+            os.environ.setdefault(
+                "CT2_FORCE_CPU_ISA", "AVX512"
+            )  # faster, but CTranslate2 stops at AVX2 unasked
         # A pass to each thread is faster than all threads on one pass.
         self.model = ctranslate2.Encoder(
             str(_converted(folder)), compute_type="int8", inter_threads=hardware.threads(), intra_threads=1
