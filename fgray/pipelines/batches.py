@@ -5,10 +5,11 @@ import math
 import pickle
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
+from uuid import uuid4
 
 import pyarrow as pa
 from pydantic import BaseModel
@@ -190,6 +191,7 @@ def _on_one_pool(worker: Callable[[], Any], units: dict[int, U], gpu: bool) -> I
 
     pool = plan_pool([node["Resources"] for node in ray.nodes() if node["Alive"]], len(units), gpu)
     variables = {"OMP_NUM_THREADS": str(pool.threads)} | ({} if pool.gpus else {"CUDA_VISIBLE_DEVICES": ""})
+    prefix = f"fgray-{uuid4().hex}"
     items = [{"number": number, "unit": pickle.dumps(unit)} for number, unit in units.items()]
     with warnings.catch_warnings(action="ignore"):  # `max_restarts` is deprecated, as yet without a successor
         results = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
@@ -208,10 +210,24 @@ def _on_one_pool(worker: Callable[[], Any], units: dict[int, U], gpu: bool) -> I
             num_gpus=pool.gpus,
             runtime_env={"env_vars": variables},
             max_restarts=0,
+            ray_remote_args_fn=lambda: {"name": f"{prefix}-{uuid4().hex}"},
         )
-    for block in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        for row in cast(pa.Table, block).to_pylist():
-            yield row["number"], pickle.loads(row["result"])
+    try:
+        for block in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+            for row in cast(pa.Table, block).to_pylist():
+                yield row["number"], pickle.loads(row["result"])
+    finally:
+        _end_actors(prefix)
+
+
+def _end_actors(prefix: str) -> None:
+    """Ray Data leaves its actors to the garbage collector, and the next job would wait for their CPUs."""
+    import ray
+
+    for name in map(str, ray.util.list_named_actors()):
+        if name.startswith(prefix):
+            with suppress(ValueError):  # it has just ended
+                ray.kill(ray.get_actor(name))
 
 
 class Pool(NamedTuple):

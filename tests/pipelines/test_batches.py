@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import signal
@@ -73,7 +74,15 @@ def test_batch_of_a_dead_actor_is_done_again(shared_ray, tmp_path):
             (tmp_path / "died").touch()
             os._exit(1)
 
-    assert run(labeller(die_once), ray_above=0) == EXPECTED
+    import ray
+
+    gc.disable()  # the CPUs must come back without the collector's help
+    try:
+        assert run(labeller(die_once), ray_above=0) == EXPECTED
+        every_cpu = ray.remote(num_cpus=ray.cluster_resources()["CPU"])(lambda: "ran")
+        assert ray.get(every_cpu.remote(), timeout=60) == "ran"
+    finally:
+        gc.enable()
     assert (tmp_path / "died").exists()
 
 
