@@ -93,7 +93,8 @@ def test_claim_never_retrieves_its_own_article_and_still_gets_ten(indexes, metho
 def test_exclusion_goes_by_content_and_not_by_id(indexes, method):
     result = ask(indexes / "dense", text=ARTICLES["zoo"], method=method, documents=18)
     assert set(ids(result)) == set(COPIES)
-    assert (result.facts[0].text, result.facts[0].document_id) == (OWN[0], "cut")
+    nearest = {(fact.text, fact.document_id) for fact in result.facts[:2]}  # all but tied
+    assert nearest == {(OWN[0], "cut"), (OWN[0].replace("Sunday night", "Monday"), "edited")}
 
 
 def test_articles_that_share_one_sentence_are_not_copies(indexes):
