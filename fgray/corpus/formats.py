@@ -136,7 +136,7 @@ def _document(path: str, below: str, content: str, name: str) -> Row:
     if format_of(path) == "story":
         text, *highlights = content.split("@highlight")
         # A paragraph may be wrapped over several lines, and a blank line ends it.
-        paragraphs = (" ".join(part.split()) for part in re.split(r"\n\r?\n", text))
+        paragraphs = (" ".join(part.split()) for part in re.split(r"\n\r?\n|\r\r(?!\n)", text))
         return {
             "id": PurePosixPath(path).name.partition(".story")[0],
             "text": "\n".join(filter(None, paragraphs)),

@@ -183,3 +183,9 @@ def test_real_samples_are_read(real_data, name, kept, rejected):
     for row in rows.table.to_pylist():
         assert row["claim"]
         assert not any(mark in row["text"][:80] for mark in ("(CNN)", "( cnn )", "<t>", "PUBLISHED:"))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_story_keeps_its_paragraphs_with_any_line_ending(read, tmp_path, line_end):
+    (tmp_path / "a.story").write_bytes("The ferry\nsailed.\n\nIt was full.".replace("\n", line_end).encode())
+    assert [row["text"] for row in read(tmp_path / "a.story")] == ["The ferry sailed.\nIt was full."]
