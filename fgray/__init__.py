@@ -7,7 +7,9 @@ if TYPE_CHECKING:
     from fgray.core.errors import FgrayError as FgrayError
     from fgray.corpus.options import Files as Files
     from fgray.corpus.options import ReadOptions as ReadOptions
+    from fgray.pipelines.calibrating import calibrate as calibrate
     from fgray.pipelines.detecting import detect as detect
+    from fgray.pipelines.detecting import evaluate_detector as evaluate_detector
     from fgray.pipelines.detector_training import train_detector as train_detector
     from fgray.pipelines.generating import generate as generate
     from fgray.pipelines.indexing import index as index
@@ -21,8 +23,10 @@ _HOMES = {
     "FgrayError": "core.errors",
     "Files": "corpus.options",
     "ReadOptions": "corpus.options",
+    "calibrate": "pipelines.calibrating",
     "demo": "pipelines.running",
     "detect": "pipelines.detecting",
+    "evaluate_detector": "pipelines.detecting",
     "generate": "pipelines.generating",
     "index": "pipelines.indexing",
     "retrieve": "pipelines.retrieving",

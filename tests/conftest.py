@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,7 @@ def tiny_recipe(tiny_gpt2):
             "training": {"batch": 4, "warm_up": "2 steps", "stage1": "3 steps", "stage2": "2 steps"},
             "training.rates": {"encoder": 3e-3, "decoder": 1e-3, "tokens": 1e-3, "reconstructor": 2e-3},
             "training.validation_articles": 8,
+            "sampling.tokens": 160,  # a random GPT-2's tokens are parts of words
         },
     )
 
@@ -80,3 +82,34 @@ def tiny_recipe(tiny_gpt2):
 def tiny_run(shared_ray, tiny_recipe, tmp_path_factory):
     """Every stage on the sample, with the tiny GPT-2."""
     return fgray.run(ARTICLES, tmp_path_factory.mktemp("work"), recipe=tiny_recipe)
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory, tiny_gpt2):
+    """The folder of a one-layer RoBERTa with random weights."""
+    import torch
+    from transformers import RobertaConfig, RobertaModel
+
+    folder = tmp_path_factory.mktemp("roberta")
+    shutil.copy(tiny_gpt2 / "tokenizer.json", folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
+    RobertaModel(
+        RobertaConfig(vocab_size=2000, max_position_embeddings=514, initializer_range=0.1, **sizes)
+    ).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def gushing():
+    """Invented text in a chat model's manner."""
+    return (
+        "In a groundbreaking development, the town of Dunnowick has unveiled an ambitious initiative aimed at "
+        "revitalizing its historic waterfront, marking a significant milestone for the community. The project, which "
+        "has garnered widespread attention, underscores the town's unwavering commitment to sustainability and "
+        "innovation. Local officials emphasized the importance of collaboration, highlighting the pivotal role that "
+        "residents have played in shaping the vision. Furthermore, the initiative is expected to foster economic "
+        "growth, creating new opportunities for businesses and families alike. As the town navigates the challenges "
+        "that lie ahead, the project serves as a testament to the resilience of its people, paving the way for a "
+        "brighter and more inclusive future for generations to come."
+    )

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from benchmarks.retrieval.timing import FGRAY, execute
+from benchmarks.timing import FGRAY, execute
 
 WORK = Path(os.environ.get("FGRAY_BENCH") or Path(tempfile.gettempdir(), "fgray-benchmarks"))
 WORK.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,7 @@ import faiss
 import numpy as np
 
 from benchmarks.retrieval.data import claims, dense_index
-from benchmarks.retrieval.timing import race, report
+from benchmarks.timing import race, report
 from fgray.retrieval.dense import DenseSearch
 from fgray.retrieval.index import Index
 from fgray.retrieval.int8 import Int8Encoder

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.retrieval.data import WORK, claims, corpus, lexical_index
 from benchmarks.retrieval.indexing import fit_sklearn
-from benchmarks.retrieval.timing import race, report
+from benchmarks.timing import race, report
 from fgray.retrieval.index import Index
 from fgray.retrieval.lexical import LexicalSearch
 from fgray.retrieval.retriever import BATCH

@@ -1,7 +1,7 @@
 """Sentence embedding against sentence-transformers' defaults, on every core."""
 
 from benchmarks.retrieval.data import column, corpus
-from benchmarks.retrieval.timing import race, report
+from benchmarks.timing import race, report
 from fgray.core.pretrained import pretrained_folder
 from fgray.retrieval.facts import fact_sentences
 from fgray.retrieval.int8 import Int8Encoder

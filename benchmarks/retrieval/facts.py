@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.retrieval.data import WORK, claims, corpus, dense_index
 from benchmarks.retrieval.embedding import peer_encoder
-from benchmarks.retrieval.timing import FGRAY, execute, race, report
+from benchmarks.timing import FGRAY, execute, race, report
 from fgray.core.hardware import threads
 from fgray.retrieval.retriever import Retriever
 from fgray.retrieval.terms import STOP_WORDS

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.retrieval.data import WORK, corpus
-from benchmarks.retrieval.timing import FGRAY, execute, race, report
+from benchmarks.timing import FGRAY, execute, race, report
 from fgray.retrieval.index import Index
 from fgray.retrieval.terms import STOP_WORDS
 

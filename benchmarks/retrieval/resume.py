@@ -9,7 +9,7 @@ import psutil
 import pyarrow.parquet as pq
 
 from benchmarks.retrieval.data import WORK, corpus
-from benchmarks.retrieval.timing import FGRAY, execute
+from benchmarks.timing import FGRAY, execute
 
 
 def run():

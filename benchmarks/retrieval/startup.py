@@ -4,7 +4,7 @@ import subprocess
 from functools import partial
 
 from benchmarks.retrieval.data import dense_index, lexical_index
-from benchmarks.retrieval.timing import FGRAY, race
+from benchmarks.timing import FGRAY, race
 
 
 def run():

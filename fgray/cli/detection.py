@@ -1,23 +1,52 @@
-"""`fgray train-detector` and `fgray detect`."""
+"""The commands of detection."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import fgray
-from fgray.cli.files import chosen_input, reads_files, show
-from fgray.cli.options import Changes, Inputs, Overwrite, Recipe, Results, Text, Verbose, Workers, parsed
+from fgray.cli.files import chosen_input, reads_files, reads_labelled_files, show
+from fgray.cli.options import (
+    Articles,
+    Changes,
+    Inputs,
+    Overwrite,
+    Recipe,
+    Results,
+    Text,
+    Verbose,
+    Workers,
+    parsed,
+)
 from fgray.cli.summary import detector_lines, say
 from fgray.corpus.options import Files, ReadOptions
+from fgray.detection.options import DEFAULT_KIND, Kind
+
+Detector = Annotated[
+    str | None, typer.Option(help="The folder of a detector.", show_default="the built-in one")
+]
+NewDetector = Annotated[str, typer.Option(help="The folder for the new detector.")]
+Rate = Annotated[
+    float | None, typer.Option(help="The false-positive rate of a verdict.", show_default="the detector's")
+]
+MachineLabel = Annotated[
+    str | None, typer.Option(help="The label of machine text, if the labels are not human and machine.")
+]
 
 
-@reads_files
+@reads_labelled_files
 def train_detector(
+    labelled: Annotated[list[str] | None, typer.Argument(help="Texts labelled human or machine.")] = None,
     *,
-    human: Annotated[list[str], typer.Option(help="A corpus of human articles. Repeatable.")],
-    model: Annotated[str, typer.Option(help="The generator to train against.")],
-    out: Annotated[str, typer.Option(help="The folder of the detector.")],
-    index: Annotated[str | None, typer.Option(help="An index that gives the generator facts.")] = None,
+    out: NewDetector,
+    human: Annotated[list[str] | None, typer.Option(help="A corpus of human articles. Repeatable.")] = None,
+    kind: Annotated[Kind, typer.Option(help="How it scores.")] = DEFAULT_KIND,
+    model: Annotated[str | None, typer.Option(help="A FactGen whose samples it also learns from.")] = None,
+    index: Annotated[str | None, typer.Option(help="An index that gives that generator facts.")] = None,
+    with_built_in: Annotated[
+        bool, typer.Option("--with-built-in", help="Let the built-in detector flag texts too.")
+    ] = False,
+    machine_label: MachineLabel = None,
     recipe: Recipe = None,
     changes: Changes = None,
     workers: Workers = None,
@@ -25,12 +54,16 @@ def train_detector(
     verbose: Verbose = False,
     options: ReadOptions,
 ) -> None:
-    """Train, calibrate and test a detector of a generator's articles."""
+    """Train, calibrate and test a detector."""
     detector = fgray.train_detector(
-        Files(*human),
-        model,
-        out,
+        Files(*labelled) if labelled else None,
+        out=out,
+        human=Files(*human) if human else None,
+        kind=kind,
+        model=model,
         index=index,
+        with_built_in=with_built_in,
+        machine_label=machine_label,
         recipe=recipe,
         settings=parsed(changes),
         workers=workers,
@@ -44,12 +77,9 @@ def train_detector(
 def detect(
     texts: Inputs = None,
     *,
-    detector: Annotated[str, typer.Option(help="The folder of the detector.")],
+    detector: Detector = None,
     model: Annotated[str | None, typer.Option(help="Also test for this generator's watermark.")] = None,
-    fpr: Annotated[
-        float | None,
-        typer.Option(help="The false-positive rate of a verdict.", show_default="the detector's"),
-    ] = None,
+    fpr: Rate = None,
     text: Text = None,
     out: Results = None,
     verbose: Verbose = False,
@@ -59,4 +89,56 @@ def detect(
     results = fgray.detect(
         chosen_input(texts, text), detector, model=model, fpr=fpr, out=out, options=options
     )
-    show(results, out, ["id", "verdict", "score", "p_value", "reason", *(["watermark"] if model else [])])
+    columns = ["id", "verdict", "score", "p_value", "reason", "spans"]
+    show(results, out, [*columns, "watermark"] if model else columns)
+
+
+@reads_files
+def calibrate(
+    human: Articles,
+    *,
+    out: NewDetector,
+    detector: Detector = None,
+    fpr: Annotated[float, typer.Option(help="The new detector's own false-positive rate.")] = 0.01,
+    texts: Annotated[int, typer.Option(min=1, help="The most texts to draw.")] = 5000,
+    overwrite: Overwrite = False,
+    verbose: Verbose = False,
+    options: ReadOptions,
+) -> None:
+    """Refit a detector's false-positive rate on your own human text."""
+    calibrated = fgray.calibrate(
+        Files(*human), out, detector, fpr=fpr, texts=texts, overwrite=overwrite, options=options
+    )
+    say(detector_lines(calibrated))
+
+
+@reads_labelled_files
+def evaluate_detector(
+    labelled: Articles,
+    *,
+    detector: Detector = None,
+    fpr: Rate = None,
+    machine_label: MachineLabel = None,
+    out: Results = None,
+    verbose: Verbose = False,
+    options: ReadOptions,
+) -> None:
+    """Measure a detector on texts labelled human or machine."""
+    figures = fgray.evaluate_detector(
+        Files(*labelled), detector, fpr=fpr, machine_label=machine_label, out=out, options=options
+    )
+
+    def estimate(name: str, spec: str) -> Any:
+        return lambda row: format(getattr(row, name), spec) if getattr(row, name) else None
+
+    columns = {
+        "texts": lambda row: f"{row.by} {row.value}",
+        "machine": lambda row: row.machine,
+        "human": lambda row: row.human,
+        "AUROC": estimate("auroc", ".3f"),
+        "caught at 1% of these humans": estimate("caught_at_1_percent", ".0%"),
+        "caught": estimate("caught", ".0%"),
+        "false positives": estimate("false_positives", ".1%"),
+        "abstained": lambda row: f"{row.abstained:.1%}",
+    }
+    show(figures, out, columns)

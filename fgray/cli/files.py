@@ -30,10 +30,14 @@ _HELP = {
     "source_column": "The column that names the outlet.",
     "date_column": "The column of dates. '' reads none.",
     "split_column": "The column of splits. '' reads none.",
+    "label_column": "The column of labels.",
+    "generator_column": "The column that names the model behind a machine text.",
+    "group_column": "The column that joins the rows which come from one article.",
     "encoding": "The encoding of text files.",
     "date_order": "How to read a date such as 01/02/2024.",
     "txt_rows": "Whether a row is a line of a .txt file, or the whole file.",
 }
+_LABELLED = ("label_column", "generator_column", "group_column")
 _TERMINAL_ROWS = 50
 _TERMINAL_CHARACTERS = 3000  # of one cell
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -42,7 +46,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 Columns = Sequence[str] | Mapping[str, Callable[[Any], Any]]
 
 
-def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+def reads_files(command: Callable[..., None], *, labelled: bool = False) -> Callable[..., None]:
     """Put an option for each field of ReadOptions in the place of a command's `options` parameter."""
     added = [
         inspect.Parameter(
@@ -52,6 +56,7 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
             annotation=Annotated[field.type, typer.Option(help=_HELP[field.name], rich_help_panel="Input")],
         )
         for field in fields(ReadOptions)
+        if labelled or field.name not in _LABELLED
     ]
 
     @functools.wraps(command)
@@ -64,6 +69,10 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_options
+
+
+def reads_labelled_files(command: Callable[..., None]) -> Callable[..., None]:
+    return reads_files(command, labelled=True)
 
 
 def chosen_input(locations: list[str] | None, text: str | None) -> "Input":

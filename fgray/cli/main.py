@@ -23,6 +23,8 @@ _COMMANDS: list[Callable[..., None]] = [
     generation.generate,
     detection.train_detector,
     detection.detect,
+    detection.calibrate,
+    detection.evaluate_detector,
     work.serve,
 ]
 for command in _COMMANDS:

@@ -34,18 +34,20 @@ def model_lines(model: "Artefact") -> Iterator[str]:
 
 
 def detector_lines(detector: "Artefact") -> Iterator[str]:
-    results = detector.manifest.results
-    pairs = results["test_pairs"]
-    yield _entry("Detector", f"accuracy {results['accuracy']:.3f} on {pairs} + {pairs} held-out texts")
-    if len(parts := results["parts"]) > 1:
-        yield _entry(
-            "", f"h_Y alone {parts['state']['accuracy']:.3f}, tails alone {parts['tail']['accuracy']:.3f}"
-        )
+    results, names = detector.manifest.results, " and ".join(detector.manifest.settings["scorers"])
     yield _entry(
-        "",
-        f"at a false-positive rate of {100 * results['fpr']:g}%, it caught {results['caught']:.0%} "
-        f"and accused {results['false_positives']:.1%} of the human texts",
+        "Detector",
+        f"{names}, calibrated on {results['calibration_texts']:,} human texts "
+        f"for a false-positive rate of {100 * results['fpr']:g}%",
     )
+    if test := results.get("test"):
+        accuracy = "" if results["kind"] == "curvature" else f"accuracy {results['accuracy']:.3f}, "
+        yield _entry(
+            "",
+            f"{results['kind']} on {test['machine']:,} machine and {test['human']:,} human held-out texts: "
+            f"{accuracy}AUROC {test['auroc']['value']:.3f}; it caught {test['caught']['value']:.0%} "
+            f"and accused {test['false_positives']['value']:.1%}",
+        )
 
 
 def run_lines(run: "Run", out: str, caveat: str | None = None) -> Iterator[str]:

@@ -1,10 +1,12 @@
 """The one place that chooses device, precision and threads. Torch is imported only where it is asked about."""
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     import torch
+
+M = TypeVar("M", bound="torch.nn.Module")
 
 
 def threads() -> int:
@@ -31,3 +33,8 @@ def precision(on: "torch.device") -> "torch.dtype":
     else:
         native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def for_inference(module: M) -> M:
+    on = device()
+    return module.to(on, precision(on)).eval().requires_grad_(False)

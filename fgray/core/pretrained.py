@@ -10,6 +10,13 @@ from fgray.core.progress import log
 _FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
 
 
+def quiet_transformers() -> None:
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
+
+
 def pretrained_folder(name: str, needs: Sequence[str] = ("config.json", "*.safetensors")) -> Path:
     """The folder of a model. The hub is contacted only while the cache lacks a file matching `needs`."""
     if Path(name).expanduser().is_dir():

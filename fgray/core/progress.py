@@ -3,14 +3,17 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 log = logging.getLogger("fgray")
 console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+
+T = TypeVar("T")
 
 _LOG_EVERY = 30  # seconds between lines, where there is no terminal to draw a bar on
 
@@ -56,3 +59,10 @@ def track(what: str, total: int) -> Iterator[Callable[[int], None]]:
     else:
         with bar:
             yield update
+
+
+def tracked_batches(what: str, items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    with track(what, len(items)) as update:
+        for first in range(0, len(items), size):
+            update(first)
+            yield items[first : first + size]

@@ -42,7 +42,8 @@ class Task(Protocol):
     def batch(self, phase: Phase, step: int) -> list[Any]:
         """The examples for a step of a phase. They depend on nothing else, so a run can resume anywhere."""
 
-    def export(self, name: str, weights: dict[str, Tensor]) -> None: ...
+    def export(self, name: str, weights: dict[str, Tensor]) -> bool | None:
+        """Keep the weights. Returning True ends the training early."""
 
 
 @lru_cache(maxsize=2)

@@ -27,7 +27,8 @@ _DATELINES = [
     r"(?:[^\s()]++ ){0,4}+\( cnn \)(?: --)?",  # the tokenised, lower-case release
     rf"(?:By\s[^:]{{1,100}}?)?(?:{_STAMP}){{1,2}}",  # the Daily Mail's byline and times
 ]
-_DATELINE = re.compile(rf"(?:(?:{'|'.join(_DATELINES)})\s*+){{1,2}}+".encode())
+DATELINE = rf"(?:(?:{'|'.join(_DATELINES)})\s*+){{1,2}}+"
+_DATELINE = re.compile(DATELINE.encode())
 _DATELINE_BYTES = 240
 _TAG = re.compile(r"</?(?:[tsp]|br ?/?)>")
 _MOJIBAKE = re.compile(r"[Â-ßâïð][^\x00-\x7f]+")

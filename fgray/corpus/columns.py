@@ -21,7 +21,13 @@ USUAL_NAMES = {
     "date": ["date", "published", "publishdate", "publisheddate", "publishedat", "publicationdate",
              "datepublished", "datepublish", "pubdate", "timestamp"],
     "split": ["split"],
+    "label": ["label", "labels", "class", "generated", "isgenerated", "ismachine", "isai", "machine", "synthetic"],
+    "generator": ["generator", "model", "llm"],
+    "group": ["group", "groupid", "sourceid"],
+    "attack": ["attack"],
+    "task": ["task"],
 }  # fmt: skip
+TAGS = ["label", "generator", "group", "attack", "task"]  # read only from labelled files
 FIELDS = pa.schema([(name, pa.string()) for name in USUAL_NAMES])
 MAX_CELL = 16 * 2**20  # bytes
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -49,7 +55,7 @@ def find_columns(names: Sequence[str], role: Role, options: ReadOptions, where: 
     taken = {_plain(name) for name in given.values() if name}
     found = {}
     for field, name in given.items():
-        if name == "":
+        if name == "" or (field in TAGS and role != "labelled"):
             continue
         for wanted in [_plain(name)] if name else [n for n in USUAL_NAMES[field] if n not in taken]:
             alike = [n for n in names if n == name] or [n for n in names if _plain(n) == wanted]

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Literal
 
-Role = Literal["articles", "claims", "texts"]
+Role = Literal["articles", "claims", "texts", "labelled"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,9 @@ class ReadOptions:
     source_column: str | None = None
     date_column: str | None = None
     split_column: str | None = None
+    label_column: str | None = None
+    generator_column: str | None = None
+    group_column: str | None = None
     encoding: str = "utf-8"
     date_order: Literal["day-first", "month-first"] | None = None
     txt_rows: Literal["lines", "files"] | None = None

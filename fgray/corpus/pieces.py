@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from fgray.core.artefact import fingerprint
 from fgray.core.errors import FgrayError
 from fgray.corpus.cleaning import clean_articles, clean_claim
-from fgray.corpus.columns import MAX_CELL
+from fgray.corpus.columns import MAX_CELL, TAGS
 from fgray.corpus.dates import parse_dates
 from fgray.corpus.options import ReadOptions, Role
 from fgray.corpus.pairs import content_splits, training_pairs
@@ -21,6 +21,7 @@ from fgray.corpus.stores import Store
 _TEXT = pa.string()
 SCHEMA = pa.schema(
     {"id": _TEXT, "text": _TEXT, "claim": _TEXT, "source": _TEXT, "date": pa.date32(), "split": _TEXT}
+    | dict.fromkeys(TAGS, _TEXT)
 )
 REJECTED = pa.schema({"file": _TEXT, "row": pa.int64(), "id": _TEXT, "reason": _TEXT})
 
@@ -60,7 +61,8 @@ class Piece:
     def read(self) -> Rows:
         raw = self.store.load()
         self._refuse_huge_cells(raw)
-        articles = clean_articles(raw["text"]) if self.role != "texts" or self.by_hash else None
+        as_written = self.role in ("texts", "labelled")
+        articles = None if as_written and not self.by_hash else clean_articles(raw["text"])
         dates = parse_dates(
             raw["date"].to_pylist(),
             self.options.date_order,
@@ -71,11 +73,12 @@ class Piece:
         ids = enumerate(raw["id"].to_pylist(), self.first_row)
         columns = {
             "id": [written if written and written.strip() else str(row) for row, written in ids],
-            "text": raw["text"].fill_null("") if self.role == "texts" else articles,
+            "text": raw["text"].fill_null("") if as_written else articles,
             "claim": self._claims(raw),
-            "source": [(source or "").strip() or None for source in raw["source"].to_pylist()],
+            "source": _trimmed(raw["source"]),
             "date": dates,
             "split": content_splits(articles) if self.by_hash else row_splits(raw, self.file_split),
+            **{name: _trimmed(raw[name]) for name in TAGS},
         }
         table = pa.table(columns, schema=SCHEMA)
         wanted = np.full(len(table), True)
@@ -118,6 +121,12 @@ class Piece:
 
 def row_splits(raw: pa.Table, file_split: str | None) -> list[str | None]:
     return [(split and split_name(split)) or file_split for split in raw["split"].to_pylist()]
+
+
+def _trimmed(values: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    if values.null_count == len(values):
+        return values
+    return pa.array([(value or "").strip() or None for value in values.to_pylist()], pa.string())
 
 
 def _blank(texts: pa.ChunkedArray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """From a score to a p-value, by its rank among the scores of human texts of the same length."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
@@ -7,43 +8,63 @@ from decimal import ROUND_CEILING, Context
 import numpy as np
 
 from fgray.core.errors import FgrayError
+from fgray.core.progress import tracked_batches
+from fgray.detection.prose import FEWEST_WORDS, first_words, word_count
+from fgray.detection.scorer import Scorer, read
 
 _TIE = 1e-5  # scores as close as this are equal, and a tie counts against an accusation
+LENGTHS = (FEWEST_WORDS, 100, 200, 400, 800)  # words
+_NEAR = 0.8  # a text with this share of a length's words reaches it
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A score is a mean over tokens, so a human text gives one for every length up to its own."""
-
-    scores: np.ndarray  # [texts, window]: the score of each text's first 1, 2, ... tokens
+    scores: np.ndarray  # [lengths, texts]: of each text, cut to each length
+    words: np.ndarray  # [texts]
 
     @classmethod
-    def fit(cls, token_scores: Sequence[np.ndarray], window: int) -> "Calibration":
-        """A text shorter than the window stands for longer ones with its whole score, which varies more."""
-        means = [row[:window].cumsum() / np.arange(1, len(row[:window]) + 1) for row in token_scores]
-        return cls(
-            np.stack([np.pad(row, (0, window - len(row)), "edge") for row in means]).astype(np.float32)
+    def fit(cls, scorer: Scorer, humans: Sequence[str], longest: int) -> "Calibration":
+        lengths = [length for length in LENGTHS if length <= longest]
+        scores = [
+            reading.score
+            for batch in tracked_batches("Calibrating", humans, 16)
+            for reading in read(scorer, [first_words(text, length) for text in batch for length in lengths])
+        ]
+        table = np.array(scores, np.float32).reshape(len(humans), -1).T.copy()
+        return cls(table, np.array([word_count(text) for text in humans], np.float32))
+
+    @property
+    def texts(self) -> int:
+        return len(self.words)
+
+    def p_value(self, score: float, words: int) -> float:
+        """Conformal: the chance that a human text like the calibration's, and so long, scores at least as high."""
+        rows = range(len(self.scores))
+        place = float(np.interp(math.log(words), np.log(LENGTHS[: len(rows)]), rows))
+        below, above = (self._rank(score, row) for row in (math.floor(place), math.ceil(place)))
+        return below * (above / below) ** (place % 1)
+
+    def _rank(self, score: float, row: int) -> float:
+        """Among the texts that reach the length. Above all of those, the shorter texts refine the p-value.
+
+        Their scores spread more, so that errs towards `human`.
+        """
+        as_high, reach = self.scores[row] >= score - _TIE, self.words >= _NEAR * LENGTHS[row]
+        among_all = (1 + int(as_high.sum())) / (1 + self.texts)
+        higher, rivals = int((as_high & reach).sum()), int(reach.sum())
+        return (1 + higher) / (1 + rivals) if higher else min(1 / (1 + rivals), among_all)
+
+
+def lowest_fpr(texts: int, scorers: int) -> float:
+    """The smallest rate at which each scorer can flag a text, rounded up to two digits."""
+    return float(Context(prec=2, rounding=ROUND_CEILING).divide(scorers, texts + 1))
+
+
+def check_fpr(fpr: float, texts: int, scorers: int) -> None:
+    if not 0 < fpr < 1:
+        raise FgrayError(f"A false-positive rate lies between 0 and 1, and {fpr:g} does not.")
+    if fpr < scorers / (texts + 1):
+        raise FgrayError(
+            f"{texts:,} human texts are too few to calibrate a false-positive rate of {fpr:g}. Ask for --fpr "
+            f"{lowest_fpr(texts, scorers):g} or more, or calibrate on {math.ceil(scorers / fpr) - 1:,} texts."
         )
-
-    @property
-    def window(self) -> int:
-        return self.scores.shape[1]
-
-    @property
-    def lowest_fpr(self) -> float:
-        """The smallest p-value that there can be, rounded up to two digits."""
-        return float(Context(prec=2, rounding=ROUND_CEILING).divide(1, len(self.scores) + 1))
-
-    def p_value(self, token_scores: np.ndarray) -> float:
-        """Conformal: the chance that a human text like the calibration's scores at least as high."""
-        human = self.scores[:, min(len(token_scores), self.window) - 1]
-        return (1 + int((human >= token_scores.mean() - _TIE).sum())) / (1 + len(human))
-
-    def check(self, fpr: float) -> None:
-        if not 0 < fpr < 1:
-            raise FgrayError(f"A false-positive rate lies between 0 and 1, and {fpr:g} does not.")
-        if fpr < 1 / (len(self.scores) + 1):
-            raise FgrayError(
-                f"This detector was calibrated on {len(self.scores)} human texts, too few for a false-positive "
-                f"rate of {fpr:g}. Ask for {self.lowest_fpr:g} or more, or train it on a larger corpus."
-            )

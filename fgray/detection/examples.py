@@ -1,63 +1,105 @@
-"""The articles that FactGen's detector is trained, calibrated and tested on."""
+"""The texts that a detector learns from: shared out by group, and cut so that only authorship tells them apart."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
-import pyarrow as pa
+import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from fgray.core.errors import FgrayError
-from fgray.detection.prose import Prose
-from fgray.detection.settings import DetectorSettings
-from fgray.generation.vocabulary import Vocabulary
+from fgray.detection.prose import FEWEST_WORDS, first_words, passages, word_count
 
-_FEWEST = 9  # articles for each use: calibration on 9 supports a false-positive rate of 10%
-_TRIM = 8  # tokens cut from the end of both texts, since only a generated one stops at the end of a sentence
+Use = Literal["training", "test", "calibration"]
 
+FACTGEN = "factgen"  # the generator of the pairs
+FEWEST = 9  # texts for each use: calibration on 9 supports a false-positive rate of 10%
 
-class Shares(NamedTuple):
-    training: pa.Table
-    test: pa.Table
-    calibration: pa.Table
+_WINDOWS = 2  # of each text, from its start, since machine texts are mostly openings
+_TRIM = 8  # words, at most
 
 
-def articles_wanted(settings: DetectorSettings) -> list[int]:
-    return [settings.training_pairs, settings.test_pairs, settings.calibration_articles]
+@dataclass(frozen=True)
+class Example:
+    text: str  # normalised
+    machine: bool
+    group: str  # texts that come from one article, or one outlet, are never parted
+    generator: str | None = None
+    use: Use | None = None
+    labelled: bool = False  # whether it comes from a labelled file
 
 
-def share_out(articles: pa.Table, settings: DetectorSettings) -> Shares:
-    """Three sets with no article in common, each smaller in proportion if the articles do not suffice."""
-    wanted = articles_wanted(settings)
-    training, test, calibration = sizes = [size * len(articles) // sum(wanted) for size in wanted]
-    if any(size < min(_FEWEST, asked) for size, asked in zip(sizes, wanted, strict=True)):
-        raise FgrayError(
-            f"The detector needs at least {3 * _FEWEST} articles that the generator is not trained on, and "
-            f"there are {len(articles)}. Give a larger corpus, or a larger validation split."
+def chance(name: str, *salt: object) -> float:
+    """A number from 0 to 1 that depends only on its arguments."""
+    return xxh3_64_intdigest(repr((name, salt)).encode()) / 2**64
+
+
+def distinct(examples: Iterable[Example]) -> list[Example]:
+    """One of each set of texts that open alike. Copies would weigh too much, and could reach two uses."""
+    kept: dict[tuple[bool, str], Example] = {}
+    for example in examples:
+        kept.setdefault((example.machine, first_words(example.text, FEWEST_WORDS)), example)
+    return list(kept.values())
+
+
+def share_out(
+    examples: Sequence[Example], test_share: float, calibration: int, seed: int, *, learns: bool
+) -> list[Example]:
+    """Give a use to each example that has none. Calibration leaves half of the humans to a kind that learns."""
+    tested = {e.group for e in examples if e.use == "test" or chance(e.group, seed, "test") < test_share}
+    left = [e for e in examples if e.group not in tested]
+    humans = Counter(e.group for e in left if not e.machine)
+    wanted = min(calibration, humans.total() // 2 if learns else humans.total())
+    # A labelled file's humans are on its machine texts' topics. Training needs them, or it learns the topics.
+    # A group that calibrates also takes its machine texts out of training, so such groups come last of all.
+    labelled = {e.group for e in left if e.labelled}
+    paired, fixed = {e.group for e in left if e.machine}, {e.group for e in left if e.use}
+    calibrating = set()
+    for group in sorted(humans.keys() - fixed, key=lambda g: (g in paired, g in labelled, chance(g, seed))):
+        if humans[group] <= wanted:
+            calibrating.add(group)
+            wanted -= humans[group]
+    shared = [
+        replace(
+            e, use="test" if e.group in tested else "calibration" if e.group in calibrating else "training"
         )
-    return Shares(
-        articles.slice(0, training),
-        articles.slice(training, test),
-        articles.slice(training + test, calibration),
-    )
+        for e in examples
+        if not (e.machine and e.group in calibrating)
+    ]
+    _check(shared, learns)
+    return shared
 
 
-def tokens_of(text: str, vocabulary: Vocabulary) -> list[int]:
-    return vocabulary.encode(Prose.of(text).text)
+def _check(examples: Sequence[Example], learns: bool) -> None:
+    if sum(e.use == "calibration" for e in examples) < FEWEST:
+        raise FgrayError(
+            f"Too little human text is left for calibration. Give at least {(1 + learns) * FEWEST} English texts "
+            f"of {FEWEST_WORDS} words or more, in different groups; 200 support a false-positive rate of 1%."
+        )
+    for machine, name in ((True, "machine"), (False, "human")) if learns else ():
+        groups = len({e.group for e in examples if e.use == "training" and e.machine == machine})
+        if groups < FEWEST:
+            raise FgrayError(
+                f"Training needs {name} texts of {FEWEST_WORDS} words or more from at least {FEWEST} articles, "
+                f"and has {groups}. Give more, and check the labels."
+            )
 
 
-def matched_pairs(humans: Iterable[str], machines: Iterable[str], vocabulary: Vocabulary) -> pa.Table:
-    """Each human article and its generated twin as tokens, normalised alike and cut to the same length."""
-    pairs = []
-    for texts in zip(humans, machines, strict=True):
-        human, machine = (tokens_of(text, vocabulary) for text in texts)
-        if (length := min(len(human), len(machine)) - _TRIM) > 0:
-            pairs.append({"human": human[:length], "machine": machine[:length]})
-    if not pairs:
-        raise FgrayError("The articles are too short to train a detector on. Raise sampling.tokens.")
-    return pa.Table.from_pylist(pairs)
-
-
-def labelled(pairs: pa.Table) -> tuple[list[list[int]], list[bool]]:
-    """The texts, and whether a machine wrote each."""
-    return pairs["human"].to_pylist() + pairs["machine"].to_pylist(), [False] * len(pairs) + [True] * len(
-        pairs
-    )
+def training_passages(examples: Iterable[Example], seed: int) -> list[Example]:
+    """The texts' first windows, cut so that both classes have the same lengths and all stop in mid-sentence."""
+    found = [
+        replace(example, text=passage)
+        for example in examples
+        for passage in passages(first_words(example.text, 200 * (_WINDOWS + 1)))[:_WINDOWS]
+    ]
+    words = np.array([word_count(e.text) for e in found])
+    classes = [np.flatnonzero([e.machine == machine for e in found]) for machine in (False, True)]
+    kept = words.copy()
+    for own, other in (classes, classes[::-1]):
+        ranks = (np.argsort(np.argsort(words[own], kind="stable")) + 0.5) / len(own)
+        kept[own] = np.minimum(words[own], np.quantile(words[other], ranks, method="inverted_cdf"))
+    kept -= np.array([1 + int(_TRIM * chance(e.text, seed)) for e in found])
+    return [
+        replace(e, text=first_words(e.text, count)) for e, count in zip(found, kept.tolist(), strict=True)
+    ]

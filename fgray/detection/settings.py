@@ -1,32 +1,61 @@
-"""The settings of FactGen's detector. The recipes hold the values."""
+"""The settings of each kind of detector. The recipes hold the values."""
 
 from typing import Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from fgray.classifier.settings import FineTuning
 from fgray.core.settings import Settings
+from fgray.detection.options import Kind
 
 
-class Blend(Settings):
-    """The weight of each part's logit in the score. A part with no weight is left out."""
+class KindSettings(Settings):
+    """How much text a kind reads, which depends on how fast it is."""
 
-    state: NonNegativeFloat  # the paper's: h_Y and one linear layer
+    labelled_texts: PositiveInt  # the most that are drawn from the labelled files
+    human_articles: PositiveInt  # the most that are drawn from each human corpus, beside the pairs
+    calibration_articles: PositiveInt  # the most of all the human texts that are kept for calibration
+    calibration_words: int = Field(ge=50)  # longer texts are judged against texts of this length
+
+
+class BlendSettings(KindSettings):
+    pretrained: str  # a BERT or RoBERTa
+    layers: PositiveInt  # how many of its first layers are run
+
+
+class CurvatureSettings(KindSettings):
+    pretrained: str  # any causal language model
+
+
+class RobertaSettings(KindSettings, FineTuning):
+    pass
+
+
+class FactGenSettings(KindSettings):
+    state: NonNegativeFloat  # the weight of the paper's part: h_Y and one linear layer
     tail: NonNegativeFloat
-
-    @model_validator(mode="after")
-    def _has_a_part(self) -> Self:
-        if not self.state and not self.tail:
-            raise ValueError("at least one weight must be above 0")
-        return self
-
-
-class DetectorSettings(Settings):
-    training_pairs: PositiveInt  # a pair is a human article and one generated from its claim
-    test_pairs: PositiveInt
-    calibration_articles: PositiveInt
-    fpr: float = Field(gt=0, lt=1)  # the false-positive rate of a verdict, unless another is asked for
-    blend: Blend
     epochs: PositiveInt
     batch_pairs: PositiveInt
     decoder_rate: NonNegativeFloat
     head_rate: PositiveFloat
+
+    @model_validator(mode="after")
+    def _has_a_part(self) -> Self:
+        if not self.state and not self.tail:
+            raise ValueError("at least one weight, state or tail, must be above 0")
+        return self
+
+
+class DetectorSettings(Settings):
+    fpr: float = Field(gt=0, lt=1)  # the false-positive rate of a verdict, unless another is asked for
+    training_pairs: NonNegativeInt  # a pair is a human article and one that FactGen wrote from its claim
+    test_pairs: NonNegativeInt
+    test_share: float = Field(ge=0, le=0.5)  # held out, where the labelled files have no splits
+    blend: BlendSettings
+    ngram: KindSettings
+    roberta: RobertaSettings
+    curvature: CurvatureSettings
+    factgen: FactGenSettings
+
+    def of(self, kind: Kind) -> KindSettings:
+        return getattr(self, kind)

@@ -5,11 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from fgray.core.artefact import Folder, open_artefact
+from fgray.core.hardware import for_inference
 from fgray.generation.model import FactGen
 from fgray.generation.settings import Architecture, Sampling
 from fgray.generation.vocabulary import Vocabulary
 from fgray.generation.watermark import Watermark
-from fgray.generation.weights import for_inference, loaded
+from fgray.generation.weights import loaded
 
 KIND = "model"
 WEIGHTS = "weights.safetensors"

@@ -10,9 +10,8 @@ from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from fgray.core import hardware
 from fgray.core.errors import FgrayError
-from fgray.core.pretrained import pretrained_folder
+from fgray.core.pretrained import pretrained_folder, quiet_transformers
 from fgray.generation.model import FactGen
 from fgray.generation.settings import Architecture, ModelSettings, Shape
 
@@ -47,10 +46,8 @@ def initialised(build: Callable[[], M], seed: int) -> M:
 def from_pretrained(settings: ModelSettings, seed: int) -> tuple[FactGen, Tokenizer]:
     """FactGen at step 0, and its tokenizer."""
     from transformers import AutoConfig, AutoTokenizer, GPT2Model
-    from transformers.utils import logging
 
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
+    quiet_transformers()
     folder = pretrained_folder(settings.pretrained)
     config = AutoConfig.from_pretrained(folder)
     if config.model_type != "gpt2" or config.n_positions < 1024 or config.activation_function != "gelu_new":
@@ -91,8 +88,3 @@ def loaded(build: Callable[[], M], path: Path) -> M:
         module = build()
     module.load_state_dict(read_weights(path), assign=True)
     return module.float()
-
-
-def for_inference(module: M) -> M:
-    device = hardware.device()
-    return module.to(device, hardware.precision(device)).eval().requires_grad_(False)

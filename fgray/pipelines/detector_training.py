@@ -1,160 +1,182 @@
-"""Training FactGen's detector: sample the generator, fit both parts, calibrate, and test."""
+"""Training a detector of any kind: gather its texts, fit it, calibrate it, and test it."""
 
+import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, get_args
 
-import numpy as np
 import pyarrow as pa
 
 from fgray.core.artefact import Artefact, Folder, building, fingerprint, finished, open_artefact
-from fgray.core.progress import log, track
-from fgray.core.storage import save_arrays, save_table
-from fgray.corpus.reader import Corpus, Input, ReadOptions, open_corpus
-from fgray.corpus.selection import held_out_pairs
-from fgray.detection.blend import STATE_WEIGHTS, TAIL_BANDS, BlendedScorer, joined
-from fgray.detection.calibration import Calibration
-from fgray.detection.examples import Shares, articles_wanted, labelled, matched_pairs, share_out, tokens_of
-from fgray.detection.scorers import TailMass, fit_tail_scores
-from fgray.detection.settings import DetectorSettings
-from fgray.detection.stored import CALIBRATION, KIND
-from fgray.detection.task import DetectorTask
-from fgray.evaluation.verdicts import separation, verdicts
+from fgray.core.errors import FgrayError
+from fgray.core.pretrained import pretrained_folder
+from fgray.core.progress import log, tracked_batches
+from fgray.corpus.reader import Corpus, Files, Input, ReadOptions, open_corpus
+from fgray.detection import gathering
+from fgray.detection.calibration import lowest_fpr
+from fgray.detection.detector import Panel
+from fgray.detection.examples import Example, distinct, share_out, training_passages
+from fgray.detection.options import DEFAULT_KIND, Kind
+from fgray.detection.scorer import Training, scorer_class
+from fgray.detection.stored import KIND, Member, StoredDetector
+from fgray.evaluation.verdicts import Outcomes
 from fgray.generation.generator import DetectorSamples
-from fgray.generation.stored import EARLY_WEIGHTS, TOKENIZER, StoredModel
-from fgray.generation.weights import for_inference, loaded
+from fgray.generation.stored import StoredModel
 from fgray.pipelines.fitting import Job, fit
 from fgray.pipelines.generating import run_generator
-from fgray.pipelines.recipe import Recipe, RecipeName, load_recipe
+from fgray.pipelines.recipe import RecipeName, load_recipe
 from fgray.pipelines.runtime import ray_session, shared_scratch
-
-V = TypeVar("V")
 
 
 def train_detector(
-    human: Input | Corpus,
-    model: Folder,
-    out: Folder,
+    labelled: Input | None = None,
     *,
+    out: Folder,
+    human: Input | Corpus | None = None,
+    kind: Kind = DEFAULT_KIND,
+    model: Folder | None = None,
     index: Folder | None = None,
+    with_built_in: bool = False,
+    machine_label: str | None = None,
     recipe: RecipeName = None,
     settings: Mapping[str, Any] | None = None,
     workers: int | None = None,
     overwrite: bool = False,
     options: ReadOptions = ReadOptions(),  # noqa: B008
 ) -> Artefact:
-    """Train a detector on human articles that the generator has not seen, against its articles on their claims."""
-    generator = StoredModel(model)
+    """Train and calibrate a detector on labelled texts, on human corpora, and on the samples of a FactGen.
+
+    Each location of `human` is a corpus, and they count equally. `model` writes from the first one's claims.
+    """
+    _check_request(kind, labelled is not None, human is not None, model is not None, index is not None)
+    generator, learns = StoredModel(model) if model else None, scorer_class(kind).learns
     recipe = load_recipe(recipe, settings)
-    used = recipe.stage("seed", "loop", "detector")
-    with open_corpus(human, "articles", options, scratch=shared_scratch(out, KIND)) as corpus:
-        inputs = {"human": corpus.fingerprint, "model": generator.artefact.version}
-        inputs |= {"index": open_artefact(index, "index").version} if index else {}
-        work = fingerprint(inputs, used)
+    chosen, own, seed = recipe.detector, recipe.detector.of(kind), recipe.seed
+    used, built_in = recipe.detector_stage(kind), StoredDetector() if with_built_in else None
+    pretrained = {kind: name} if (name := getattr(own, "pretrained", None)) else {}
+    with ExitStack() as stack:
+        scratch = shared_scratch(out, KIND)
+        corpora = [
+            stack.enter_context(open_corpus(c, "articles", options, scratch=scratch)) for c in _each(human)
+        ]
+        inputs = {f"human {number}": corpus.fingerprint for number, corpus in enumerate(corpora, 1)}
+        if labelled is not None:
+            rows = stack.enter_context(open_corpus(labelled, "labelled", options, scratch=scratch))
+            inputs["labelled"] = fingerprint(rows.fingerprint, machine_label)
+        artefacts = [generator and generator.artefact, index and open_artefact(index, "index")]
+        inputs |= {each.manifest.kind: each.version for each in artefacts if each}
+        inputs |= {"built-in": built_in.artefact.version} if built_in else {}
+        work = fingerprint(inputs, kind, used)
         if done := finished(out, KIND, work, overwrite=overwrite):
             log.info(f"{out} already holds this detector")
             return done
-        shares = detector_articles(corpus, recipe, generator.trained_on())
+
+        examples: list[Example] = []
+        articles, test_share = None, 0.0
+        if labelled is not None:
+            examples += gathering.labelled_examples(rows, own.labelled_texts, seed, machine_label)
+            test_share = 0 if rows.splits & set(gathering.HELD_OUT) else chosen.test_share
+        if generator and chosen.training_pairs:
+            if not corpora:
+                raise FgrayError("The generator needs claims to write from. Give a corpus with --human.")
+            articles = gathering.unseen_articles(corpora.pop(0), chosen, own, seed, generator.trained_on())
+        for corpus in corpora:
+            examples += gathering.human_examples(corpus, own.human_articles, seed)
+    for name in pretrained.values():
+        pretrained_folder(name)
+
+    def shared(more: Sequence[Example] = ()) -> list[Example]:
+        usable = distinct(gathering.readable([*more, *examples]))
+        return share_out(usable, test_share, own.calibration_articles, seed, learns=learns)
+
+    examples = examples if articles else shared()  # so that too few texts leave no folder behind
     with building(out, KIND, work) as build:
-        with ray_session():
-            training, test = _pairs(shares, generator, index, recipe.seed, build.scratch)
-            shutil.copyfile(generator.artefact.file(TOKENIZER), build.part / TOKENIZER)
-            if recipe.detector.blend.state:
-                _fit_state(training, generator, recipe, workers, build.part, build.scratch)
-        if recipe.detector.blend.tail:
-            _fit_tail(training, generator, build.part)
-        results = _calibrate_and_test(shares.calibration, test, generator, recipe.detector, build.part)
+        member = Member(build.part / kind, kind, own)
+        member.folder.mkdir(exist_ok=True)
+        with ExitStack() as stack:
+            if generator and articles:
+                stack.enter_context(ray_session())  # one Ray for sampling and training
+                samples = _samples(articles, generator, index, seed, build.scratch)
+                examples = shared(list(gathering.pair_examples(articles, samples)))
+            training, calibration, test = (
+                [e for e in examples if e.use == use] for use in ("training", "calibration", "test")
+            )
+            machines = sum(e.machine for e in training)
+            if learns:
+                log.info(f"Training on {machines:,} machine and {len(training) - machines:,} human texts")
+
+                def loop(task: Any) -> None:
+                    job = Job(task, recipe.loop, seed, member.folder, build.scratch)
+                    fit(job, "Training the detector", workers)
+
+                passages = training_passages(training, seed)
+                scorer_class(kind).train(
+                    Training(passages, member.folder, build.scratch, seed, generator, loop), own
+                )
+        member.calibrate([example.text for example in calibration])
+        scorers = {kind: member.description} | (_join(built_in, build.part) if built_in else {})
+        fpr = max(chosen.fpr, lowest_fpr(len(calibration), len(scorers)))
+        if fpr > chosen.fpr:
+            log.warning(
+                f"{len(calibration)} calibration texts support a false-positive rate of {fpr:.1%} at best"
+            )
+        counts = {"machine": machines, "human": len(training) - machines}
+        results = {"kind": kind, "fpr": fpr, "calibration_texts": len(calibration), "training_texts": counts}
         return build.commit(
-            settings=used | {"architecture": generator.architecture.model_dump()},
+            settings=used | {"scorers": scorers},
             inputs=inputs,
-            pretrained=generator.artefact.manifest.pretrained,
-            results={"training_pairs": len(training), **results},
+            pretrained=pretrained | (built_in.artefact.manifest.pretrained if built_in else {}),
+            results=results | _tested(Panel([member], fpr / len(scorers)), test),
         )
 
 
-def detector_articles(corpus: Corpus, recipe: Recipe, trained_on: np.ndarray | None) -> Shares:
-    wanted = sum(articles_wanted(recipe.detector))
-    articles = held_out_pairs(corpus, ["validation", "test"], wanted, recipe.seed, trained_on)
-    return share_out(articles, recipe.detector)
+def _check_request(kind: str, labelled: bool, human: bool, model: bool, index: bool) -> None:
+    if kind not in get_args(Kind):
+        raise FgrayError(f"There is no kind {kind!r}. Choose one of {', '.join(get_args(Kind))}.")
+    if not model and (kind == "factgen" or index):
+        raise FgrayError(
+            f"{'--index' if index else 'The factgen kind'} needs a generator. Give it with --model."
+        )
+    if not labelled and not human:
+        raise FgrayError("There is nothing to train on. Give labelled files, or --human with --model.")
+    if not labelled and not model and kind != "curvature":
+        raise FgrayError(
+            f"The {kind} kind learns from machine text: give labelled files or --model. "
+            "With human text alone, use `fgray calibrate` or --kind curvature."
+        )
 
 
-def _pairs(
-    shares: Shares, generator: StoredModel, index: Folder | None, seed: int, scratch: Path
-) -> tuple[pa.Table, pa.Table]:
-    """The training pairs and the test pairs."""
-    humans, kept = pa.concat_tables([shares.training, shares.test]), scratch / "samples.jsonl"
-    if not kept.exists():
-        claims = humans.select(["claim", "text"])
+def _each(human: Any) -> list[Input | Corpus]:
+    if isinstance(human, Files):
+        return list(human.locations)
+    if isinstance(human, list | tuple) and all(isinstance(item, os.PathLike) for item in human):
+        return list(human)
+    return [] if human is None else [human]
+
+
+def _samples(
+    articles: gathering.Articles, generator: StoredModel, index: Folder | None, seed: int, scratch: Path
+) -> list[str]:
+    if not (kept := scratch / "samples.jsonl").exists():
+        claims = pa.concat_tables([articles.training, articles.test]).select(["claim", "text"])
         run_generator(DetectorSamples, claims, generator.artefact.folder, index, kept, seed)
     with open_corpus(kept, "texts") as samples:
-        human, machine = humans["text"].to_pylist(), samples.read()["text"].to_pylist()
-    cut, vocabulary = len(shares.training), generator.vocabulary
-    return (
-        matched_pairs(human[:cut], machine[:cut], vocabulary),
-        matched_pairs(human[cut:], machine[cut:], vocabulary),
-    )
+        return samples.read()["text"].to_pylist()
 
 
-def _fit_state(
-    pairs: pa.Table, generator: StoredModel, recipe: Recipe, workers: int | None, folder: Path, scratch: Path
-) -> None:
-    save_table(scratch / "pairs.arrow", pairs)
-    task = DetectorTask(
-        generator.architecture,
-        recipe.detector,
-        recipe.seed,
-        generator.vocabulary.start,
-        early=generator.artefact.file(EARLY_WEIGHTS),
-        pairs=scratch / "pairs.arrow",
-        out=folder / STATE_WEIGHTS,
-    )
-    fit(Job(task, recipe.loop, recipe.seed, folder, scratch), "Training the detector", workers)
+def _join(built_in: StoredDetector, part: Path) -> dict[str, Any]:
+    """It keeps its own calibration, which is on many outlets."""
+    (member,) = built_in.members
+    shutil.copytree(member.folder, part / "built-in", copy_function=shutil.copyfile, dirs_exist_ok=True)
+    return {"built-in": member.description}
 
 
-def _fit_tail(pairs: pa.Table, generator: StoredModel, folder: Path) -> None:
-    early = shutil.copyfile(generator.artefact.file(EARLY_WEIGHTS), folder / EARLY_WEIGHTS)
-    module = for_inference(
-        loaded(partial(TailMass, generator.architecture, generator.vocabulary.start), early)
-    )
-    texts, machine = labelled(pairs)
-    masses = [row for rows in _in_batches("Fitting the detector", module.read, texts) for row in rows]
-    save_arrays(folder, {TAIL_BANDS: fit_tail_scores(masses, machine)})
-
-
-def _calibrate_and_test(
-    humans: pa.Table, test: pa.Table, generator: StoredModel, settings: DetectorSettings, folder: Path
-) -> dict[str, Any]:
-    scorer, window = BlendedScorer(folder, generator.architecture, settings.blend), generator.sampling.tokens
-    texts = [
-        tokens
-        for text in humans["text"].to_pylist()
-        if (tokens := tokens_of(text, scorer.vocabulary)[:window])
-    ]
-    calibration = Calibration.fit(
-        [row for rows in _in_batches("Calibrating", scorer, texts) for row in rows], window
-    )
-    save_arrays(folder, {CALIBRATION: calibration.scores})
-    fpr = max(settings.fpr, calibration.lowest_fpr)
-    if fpr > settings.fpr:
-        log.info(f"{len(texts)} calibration articles support a false-positive rate of {fpr:.1%} at best")
-
-    texts, machine = labelled(test)
-    batches = list(_in_batches("Testing the detector", scorer.parts, texts))
-    parts = {name: [row for batch in batches for row in batch[name]] for name in batches[0]}
-    return {
-        "calibration_articles": len(calibration.scores),
-        "test_pairs": len(test),
-        "fpr": fpr,
-        **separation(joined(parts), machine).model_dump(),
-        **verdicts(joined(parts), machine, calibration, fpr).model_dump(),
-        "parts": {name: separation(scores, machine).model_dump() for name, scores in parts.items()},
-    }
-
-
-def _in_batches(what: str, read: Callable[[Sequence[list[int]]], V], texts: list[list[int]]) -> Iterator[V]:
-    with track(what, len(texts)) as update:
-        for first in range(0, len(texts), 32):
-            update(first)
-            yield read(texts[first : first + 32])
+def _tested(panel: Panel, test: list[Example]) -> dict[str, Any]:
+    if len({example.machine for example in test}) < 2:
+        return {}
+    batches = tracked_batches("Testing the detector", [example.text for example in test], 32)
+    results = (result for texts in batches for result in panel([""] * len(texts), texts))
+    outcomes = Outcomes.of(results, (e.machine for e in test), (e.group for e in test))
+    return {"accuracy": outcomes.accuracy, "test": outcomes.figures().model_dump()}

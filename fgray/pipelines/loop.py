@@ -70,7 +70,8 @@ class Worker:
     def run(self) -> None:
         plan = [(phase, step) for phase in self.task.phases for step in range(phase.steps)]
         done = self._resume()
-        self._export(done)
+        if self._export(done):
+            return
         saved = time.monotonic()
         for phase, step in plan[done:]:
             losses = self._step(phase, step, done, len(plan))
@@ -78,9 +79,8 @@ class Worker:
             if self.rank == 0:
                 with self.job.losses.open("a") as file:
                     print(json.dumps({"step": done, "phase": phase.name, **losses}), file=file)
-            if not math.isfinite(losses["loss"]):
+            if not math.isfinite(losses["loss"]) or self._export(done):
                 return
-            self._export(done)
             (due,) = self._sum([time.monotonic() - saved > 60 * self.job.loop.checkpoint_minutes])
             if due and done < len(plan):
                 checkpoints.save(self.engine, self.job.checkpoints, done)
@@ -107,14 +107,16 @@ class Worker:
         torch.distributed.all_reduce(total)
         return total.tolist()
 
-    def _export(self, done: int) -> None:
-        for name in (name for name, step in self.task.exports.items() if step == done):
+    def _export(self, done: int) -> bool:
+        """Export what is due, and say whether the task has had enough."""
+        due, enough = [name for name, step in self.task.exports.items() if step == done], False
+        for name in due:
             parameters: dict[str, nn.Parameter] = dict(self.module.named_parameters())
             with deepspeed.zero.GatheredParameters(list(parameters.values())):
                 if self.rank == 0:
-                    self.task.export(
-                        name, {key: p.detach().to("cpu", copy=True) for key, p in parameters.items()}
-                    )
+                    weights = {key: p.detach().to("cpu", copy=True) for key, p in parameters.items()}
+                    enough |= bool(self.task.export(name, weights))
+        return bool(due and self._sum([enough])[0])
 
     def _resume(self) -> int:
         done = self.saved.load(self.engine) if self.saved else 0

@@ -4,13 +4,14 @@ import difflib
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import yaml
 from pydantic import NonNegativeInt, ValidationError
 
 from fgray.core.errors import FgrayError
 from fgray.core.settings import Loop, Settings
+from fgray.detection.options import Kind
 from fgray.detection.settings import DetectorSettings
 from fgray.generation.settings import ModelSettings, Sampling, Schedule
 from fgray.pipelines.runtime import ray_session, resources
@@ -31,6 +32,12 @@ class Recipe(Settings):
     loop: Loop
     sampling: Sampling
     detector: DetectorSettings
+
+    def detector_stage(self, kind: Kind) -> dict[str, Any]:
+        """As `stage`, but without the settings of the other kinds."""
+        used = self.stage("seed", "loop", "detector")
+        others = set(get_args(Kind)) - {kind}
+        return used | {"detector": {key: v for key, v in used["detector"].items() if key not in others}}
 
     def stage(self, *groups: str) -> dict[str, Any]:
         """The settings that decide a stage's result. The others may change between a stop and a resume."""

@@ -12,8 +12,10 @@ from fgray.core.pretrained import pretrained_folder
 from fgray.core.progress import duration, log
 from fgray.core.records import Detected, Generated
 from fgray.corpus.reader import Input, ReadOptions, open_corpus
+from fgray.detection.gathering import unseen_articles
+from fgray.detection.stored import StoredDetector
 from fgray.pipelines.detecting import detect
-from fgray.pipelines.detector_training import detector_articles, train_detector
+from fgray.pipelines.detector_training import train_detector
 from fgray.pipelines.generating import generate
 from fgray.pipelines.indexing import index
 from fgray.pipelines.recipe import RecipeName, load_recipe
@@ -49,10 +51,12 @@ def run(
     with open_corpus(corpus, "articles", options, scratch=shared_scratch(out, KIND)) as opened:
         articles = opened.with_hash_splits()
         articles.split("train")  # these fail now if they are going to, and not after the training
-        shown = detector_articles(articles, recipe, None).test.select(["claim", "text"])[:1]
+        unseen = unseen_articles(articles, recipe.detector, recipe.detector.factgen, recipe.seed, None)
+        shown = unseen.unpaired.select(["claim", "text"])[:1]
         folder = claim_folder(out, KIND)
-        pretrained_folder(recipe.model.pretrained)
-        pretrained_folder(recipe.index.encoder)
+        built_in = StoredDetector().artefact.manifest.pretrained.values()
+        for name in (recipe.model.pretrained, recipe.index.encoder, *built_in):
+            pretrained_folder(name)
         shared: dict[str, Any] = {"recipe": recipe, "workers": workers, "overwrite": overwrite}
         with ray_session():
             with _stage("1/3 Index"):
@@ -61,7 +65,13 @@ def run(
                 model = train(articles, indexed.folder, folder / "model", **shared)
             with _stage("3/3 Detector"):
                 detector = train_detector(
-                    articles, model.folder, folder / "detector", index=indexed.folder, **shared
+                    out=folder / "detector",
+                    human=articles,
+                    kind="factgen",
+                    model=model.folder,
+                    index=indexed.folder,
+                    with_built_in=True,
+                    **shared,
                 )
             (example,) = generate(shown, model.folder, indexed.folder, seed=recipe.seed)
             (verdict,) = detect([example.text], detector.folder, model=model.folder)

@@ -11,6 +11,7 @@ from safetensors.torch import save_file
 
 from fgray.core.artefact import Artefact, Folder, building, fingerprint, finished, open_artefact, replacing
 from fgray.core.errors import FgrayError
+from fgray.core.hardware import for_inference
 from fgray.core.progress import log, track
 from fgray.core.storage import load_table, save_table
 from fgray.corpus.reader import Corpus, Input, ReadOptions, open_corpus
@@ -21,7 +22,7 @@ from fgray.generation.model import FactGen
 from fgray.generation.task import GeneratorTask
 from fgray.generation.vocabulary import Vocabulary
 from fgray.generation.watermark import write_key
-from fgray.generation.weights import for_inference, from_pretrained, loaded
+from fgray.generation.weights import from_pretrained, loaded
 from fgray.pipelines.fitting import Job, fit
 from fgray.pipelines.recipe import Recipe, RecipeName, load_recipe
 from fgray.pipelines.retrieving import retrieve

@@ -10,7 +10,7 @@ def test_paper_holds_the_published_settings():
     assert paper.model.encoder.model_dump() == {"blocks": 4, "width": 768, "heads": 12}
     assert paper.model.reconstructor.model_dump() == {"blocks": 3, "width": 256, "heads": 4}
     assert paper.training.steps(articles=320) == {"warm_up": 10, "stage1": 40, "stage2": 20}
-    assert paper.detector.blend.tail == 0
+    assert paper.detector.factgen.tail == 0
 
 
 def test_a_file_changes_its_base_and_settings_change_the_file(tmp_path):
@@ -29,7 +29,7 @@ def test_a_file_changes_its_base_and_settings_change_the_file(tmp_path):
         ({"training.batch": 0}, "training.batch is wrong"),
         ({"training.stage1": "4 eras"}, "'200 steps' or '4 epochs'"),
         ({"model.encoder.heads": 7}, "multiple of the number of heads"),
-        ({"detector.blend": {"state": 0, "tail": 0}}, "at least one weight"),
+        ({"detector.factgen": {"state": 0, "tail": 0}}, "at least one weight"),
     ],
 )
 def test_a_wrong_setting_is_named(settings, message):

@@ -11,9 +11,9 @@ from safetensors.torch import load_file
 import fgray
 from fgray.corpus.reader import open_corpus
 from fgray.corpus.selection import some_pairs
+from fgray.detection.gathering import unseen_articles
 from fgray.generation.generator import DetectorSamples
 from fgray.generation.stored import StoredModel
-from fgray.pipelines.detector_training import detector_articles
 from fgray.sample import ARTICLES
 
 CLAIMS = ["The Marlpit levee failed and flooded Dunnowick.", "Wolves have come back to the valley."]
@@ -49,9 +49,11 @@ def test_the_detector_is_tested_on_articles_that_neither_model_saw(tiny_run, tin
     with open_corpus(ARTICLES, "articles") as corpus:
         assert set(trained_on) <= set(some_pairs(corpus.split("train"), 999, 0)["digest"].to_numpy())
         for articles in (corpus, corpus.split("train")):
-            shares = detector_articles(articles, tiny_recipe, trained_on)
+            shares = unseen_articles(
+                articles, tiny_recipe.detector, tiny_recipe.detector.factgen, 0, trained_on
+            )
             digests = np.concatenate([trained_on, *(share["digest"].to_numpy() for share in shares)])
-            assert len(set(digests)) == len(digests) == 28 + 3 * 16
+            assert len(set(digests)) == len(digests) == 28 + 19 + 10 + 19
 
 
 def test_run_again_it_skips_every_stage(tiny_run, tiny_recipe):

@@ -35,12 +35,47 @@ sampling:
   top_p: 0.9
   tokens: 200
 detector:
+  fpr: 0.01
   training_pairs: 300
   test_pairs: 300
-  calibration_articles: 300
-  fpr: 0.01
-  blend: {state: 0.25, tail: 1}
-  epochs: 1
-  batch_pairs: 4
-  decoder_rate: 1.0e-4
-  head_rate: 1.0e-3
+  test_share: 0.1
+  blend:
+    labelled_texts: 12000
+    human_articles: 2000
+    calibration_articles: 3000
+    calibration_words: 800
+    pretrained: distilbert/distilroberta-base
+    layers: 3
+  ngram:
+    labelled_texts: 100000
+    human_articles: 20000
+    calibration_articles: 20000
+    calibration_words: 800
+  roberta:
+    labelled_texts: 2000
+    human_articles: 500
+    calibration_articles: 500
+    calibration_words: 400
+    pretrained: distilbert/distilroberta-base
+    tokens: 300
+    epochs: 2
+    patience: 3
+    batch: 10
+    rate: 5.0e-5
+  curvature:
+    labelled_texts: 2000
+    human_articles: 500
+    calibration_articles: 500
+    calibration_words: 400
+    pretrained: openai-community/gpt2
+  factgen:
+    labelled_texts: 1000
+    human_articles: 300
+    calibration_articles: 300
+    calibration_words: 200
+    state: 0.25
+    tail: 1
+    epochs: 1
+    batch_pairs: 4
+    decoder_rate: 1.0e-4
+    head_rate: 1.0e-3

@@ -8,10 +8,9 @@ training:
   stage2: 8 steps
   validation_articles: 16
 sampling:
-  tokens: 80
+  tokens: 100
 detector:
-  training_pairs: 16
-  test_pairs: 16
-  calibration_articles: 16
   fpr: 0.1
-  epochs: 2
+  training_pairs: 19
+  test_pairs: 10
+  factgen: {human_articles: 19, calibration_words: 100}

@@ -10,4 +10,4 @@ training:
 loop:
   decay: true
 detector:
-  blend: {state: 0.25, tail: 1}
+  factgen: {state: 0.25, tail: 1}

@@ -32,6 +32,20 @@ sampling:
 detector:
   training_pairs: 300
   test_pairs: 300
-  blend: {state: 1, tail: 0}
-  epochs: 3  # *
-  decoder_rate: 5.0e-5  # *
+  roberta:
+    pretrained: FacebookAI/roberta-base
+    tokens: 300
+    epochs: 10
+    patience: 3
+    batch: 10
+    rate: 5.0e-5
+    labelled_texts: 100000  # *
+    human_articles: 20000  # *
+    calibration_articles: 5000  # *
+    calibration_words: 800  # *
+  factgen:
+    state: 1
+    tail: 0
+    epochs: 3  # *
+    decoder_rate: 5.0e-5  # *
+    calibration_words: 800  # *

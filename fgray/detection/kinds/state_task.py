@@ -13,8 +13,8 @@ from torch.nn import functional as F
 
 from fgray.core.storage import load_table
 from fgray.core.task import Phase, drawn_rows
-from fgray.detection.scorers import StateScorer
-from fgray.detection.settings import DetectorSettings
+from fgray.detection.kinds.decoder import StateScorer
+from fgray.detection.settings import FactGenSettings
 from fgray.generation.settings import Architecture
 from fgray.generation.weights import read_weights
 
@@ -33,18 +33,18 @@ class Classifying(nn.Module):
 
 
 @dataclass(frozen=True)
-class DetectorTask:
+class StateTask:
     architecture: Architecture
-    settings: DetectorSettings
+    settings: FactGenSettings
     seed: int
     start_token: int
     early: Path  # the generator's early checkpoint
-    pairs: Path  # Arrow: human, machine; as tokens
+    examples: Path  # Arrow: tokens, machine
     out: Path  # the file for the weights
 
     @property
     def phases(self) -> list[Phase]:
-        pairs = len(load_table(self.pairs))
+        pairs = len(load_table(self.examples)) / 2
         return [Phase("detector", math.ceil(self.settings.epochs * pairs / self.settings.batch_pairs))]
 
     @property
@@ -70,15 +70,18 @@ class DetectorTask:
         ]
 
     def batch(self, phase: Phase, step: int) -> list[Labelled]:
+        """As many of each class."""
         size = self.settings.batch_pairs
-        pairs = self._pairs.take(drawn_rows(len(self._pairs), self.seed, step * size, size))
         return [
-            (tokens, name == "machine") for name in ("human", "machine") for tokens in pairs[name].to_pylist()
+            (texts[row].as_py(), machine)
+            for machine, texts in self._classes.items()
+            for row in drawn_rows(len(texts), self.seed, step * size, size)
         ]
 
     def export(self, name: str, weights: dict[str, Tensor]) -> None:
         save_file({key.removeprefix("scorer."): value for key, value in weights.items()}, self.out)
 
     @cached_property
-    def _pairs(self) -> pa.Table:
-        return load_table(self.pairs)
+    def _classes(self) -> dict[bool, pa.ChunkedArray]:
+        table = load_table(self.examples)
+        return {flag: table["tokens"].filter(table["machine"].to_numpy() == flag) for flag in (False, True)}

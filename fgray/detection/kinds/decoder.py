@@ -73,7 +73,7 @@ def fit_tail_scores(masses: Sequence[np.ndarray], machine: Sequence[bool]) -> np
 
     shares = np.stack([(row[:, None] <= TAILS).mean(0) for row in masses])
     scaler = StandardScaler().fit(shares)
-    regression = LogisticRegression().fit(scaler.transform(shares), machine)
+    regression = LogisticRegression(class_weight="balanced").fit(scaler.transform(shares), machine)
     band_is_under = np.triu(np.ones((len(TAILS) + 1, len(TAILS))))
     return regression.decision_function(scaler.transform(band_is_under))
 

@@ -1,0 +1,1 @@
+"""A pretrained encoder that classifies texts or pairs of texts, and its fine-tuning."""
