@@ -18,7 +18,7 @@ from fgray.detection.prose import first_words, unreadable, word_count
 from fgray.detection.scorer import read
 from fgray.detection.stored import StoredDetector
 from fgray.evaluation.intervals import share
-from fgray.generation.generator import DetectorSamples
+from fgray.generation.generator import UnmarkedSamples
 from fgray.generation.stored import StoredModel
 from fgray.pipelines.generating import run_generator
 
@@ -62,7 +62,7 @@ def run():
     work = Path(os.environ["FGRAY_GOSSIPCOP_RUN"])
     real, fake = unseen_articles(work / "model")
     claims = pa.Table.from_pandas(fake[["claim", "text"]])
-    samples = run_generator(DetectorSamples, claims, work / "model", work / "index", None, 0)
+    samples = run_generator(UnmarkedSamples, claims, work / "model", work / "index", None, 0)
     training, test = matched(real.plain, [normalised(sample.text) for sample in samples])
     by_people, _ = matched(real.plain, [first_words(text, 150) for text in fake.plain])
     rivals = {

@@ -1,11 +1,11 @@
 """The commands of detection."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import fgray
-from fgray.cli.files import chosen_input, reads_files, reads_labelled_files, show
+from fgray.cli.files import chosen_input, estimates, reads_files, reads_labelled_files, show
 from fgray.cli.options import (
     Articles,
     Changes,
@@ -127,18 +127,13 @@ def evaluate_detector(
     figures = fgray.evaluate_detector(
         Files(*labelled), detector, fpr=fpr, machine_label=machine_label, out=out, options=options
     )
-
-    def estimate(name: str, spec: str) -> Any:
-        return lambda row: format(getattr(row, name), spec) if getattr(row, name) else None
-
     columns = {
         "texts": lambda row: f"{row.by} {row.value}",
         "machine": lambda row: row.machine,
         "human": lambda row: row.human,
-        "AUROC": estimate("auroc", ".3f"),
-        "caught at 1% of these humans": estimate("caught_at_1_percent", ".0%"),
-        "caught": estimate("caught", ".0%"),
-        "false positives": estimate("false_positives", ".1%"),
+        **estimates({"AUROC": "auroc"}, ".3f"),
+        **estimates({"caught at 1% of these humans": "caught_at_1_percent", "caught": "caught"}, ".0%"),
+        **estimates({"false positives": "false_positives"}, ".1%"),
         "abstained": lambda row: f"{row.abstained:.1%}",
     }
     show(figures, out, columns)

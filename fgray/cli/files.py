@@ -99,6 +99,15 @@ def show(results: "Results[Any]", out: Path | None, columns: Columns) -> None:
         sys.stdout.buffer.flush()
 
 
+def estimates(fields: Mapping[str, str], spec: str) -> dict[str, Callable[[Any], Any]]:
+    """Columns, by heading, of the fields that hold a figure with its interval."""
+
+    def cell(field: str, record: Any) -> str | None:
+        return format(estimate, spec) if (estimate := getattr(record, field)) else None
+
+    return {heading: functools.partial(cell, field) for heading, field in fields.items()}
+
+
 def printable(text: str) -> Text:
     """A user's text, which can then be neither markup nor a terminal's escape code."""
     return Text(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")))

@@ -1,11 +1,13 @@
 """`fgray train` and `fgray generate`."""
 
-from typing import Annotated
+import sys
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import typer
 
 import fgray
-from fgray.cli.files import chosen_input, reads_files, show
+from fgray.cli.files import chosen_input, printable, reads_files, show
 from fgray.cli.options import (
     Articles,
     Changes,
@@ -19,7 +21,10 @@ from fgray.cli.options import (
     parsed,
 )
 from fgray.cli.summary import model_lines, say
+from fgray.core.errors import FgrayError
 from fgray.corpus.options import Files, ReadOptions
+
+_LABEL = "[synthetic] "
 
 
 @reads_files
@@ -61,14 +66,34 @@ def generate(
     tokens: Annotated[
         int | None, typer.Option(help="The most to write.", show_default="the recipe's")
     ] = None,
+    stream: Annotated[bool, typer.Option("--stream", help="Show each sentence as it is written.")] = False,
     verbose: Verbose = False,
     options: ReadOptions,
 ) -> None:
     """Write a labelled, watermarked synthetic article for each claim."""
     claimed = chosen_input(claims, text)
+    if stream:
+        if out:
+            raise FgrayError("--stream writes to standard output. Leave out --out.")
+        _show_stream(fgray.stream(claimed, model, index, seed=seed, tokens=tokens, options=options))
+        return
     results = fgray.generate(claimed, model, index, out=out, seed=seed, tokens=tokens, options=options)
     show(
         results,
         out,
         {"id": lambda r: r.id, "claim": lambda r: r.claim, "synthetic article": lambda r: r.text},
     )
+
+
+def _show_stream(records: Iterable[Any]) -> None:
+    """On a terminal the labelled text; on a pipe JSON Lines, with each whole article after its passages."""
+    label = _LABEL
+    for record in records:
+        if not sys.stdout.isatty():
+            print(record.model_dump_json(), flush=True)
+        elif hasattr(record, "claim"):
+            print("\n", flush=True)
+            label = _LABEL
+        else:
+            print(label + printable(record.text).plain, end="", flush=True)
+            label = ""

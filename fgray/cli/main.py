@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from fgray.cli import detection, generation, retrieval, work
+from fgray.cli import detection, evaluation, generation, retrieval, work
 from fgray.core.errors import FgrayError
 
 app = typer.Typer(
@@ -21,6 +21,9 @@ _COMMANDS: list[Callable[..., None]] = [
     retrieval.retrieve,
     generation.train,
     generation.generate,
+    evaluation.evaluate,
+    evaluation.ablate,
+    evaluation.train_stance,
     detection.train_detector,
     detection.detect,
     detection.calibrate,
@@ -37,3 +40,9 @@ def main() -> None:
     except FgrayError as error:
         print(f"fgray: {error}", file=sys.stderr)
         sys.exit(2)
+    except SystemExit as stop:
+        if stop.code == 130:  # typer's answer to Ctrl-C
+            print(
+                "fgray: stopped. A command with --out goes on from here if it is run again.", file=sys.stderr
+            )
+        raise

@@ -28,7 +28,7 @@ def model_lines(model: "Artefact") -> Iterator[str]:
     yield _entry("Generator", f"trained on {results['tokens']:,} tokens of {results['articles']:,} articles")
     if validation := results["validation"]:
         yield _entry("", f"on {validation['articles']} held-out articles, in nats a token:")
-        for name in ("step_0", "trained", "new_maps_zeroed"):
+        for name in (name for name in validation if name != "articles"):
             loss, gain = validation[name]["loss"], validation[name]["gain"]
             yield _entry("", f"  {name.replace('_', ' '):16} loss {loss:.3f}, claim gain {gain:.3f}")
 
@@ -50,6 +50,14 @@ def detector_lines(detector: "Artefact") -> Iterator[str]:
         )
 
 
+def stance_lines(stance: "Artefact") -> Iterator[str]:
+    results = stance.manifest.results
+    yield _entry("Stance", f"trained on {results['training_pairs']:,} pairs")
+    if test := results.get("test"):
+        scores = f"accuracy {test['accuracy']:.3f}, macro-F1 {test['macro_f1']:.3f}"
+        yield _entry("", f"on {test['pairs']:,} test pairs: {scores}")
+
+
 def run_lines(run: "Run", out: str, caveat: str | None = None) -> Iterator[str]:
     example, verdict = run.example, run.verdict
     yield "\n" + _entry("Claim", example.claim)
@@ -60,6 +68,7 @@ def run_lines(run: "Run", out: str, caveat: str | None = None) -> Iterator[str]:
     yield "\n" + _entry("Index", f"{run.index.manifest.results['articles']:,} articles")
     yield from model_lines(run.model)
     yield from detector_lines(run.detector)
+    yield _entry("Report", str(Path(out, "report.html")))
     if caveat:
         yield _entry("Note", caveat)
     index, model, detector = (shlex.quote(str(Path(out, name))) for name in ("index", "model", "detector"))

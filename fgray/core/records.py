@@ -35,6 +35,13 @@ class Generated(Record):
     seed: int
 
 
+class Passage(Record):
+    """The next sentences of an article that is being streamed."""
+
+    text: str
+    synthetic: Literal[True] = True
+
+
 class Span(BaseModel):
     start: int
     end: int

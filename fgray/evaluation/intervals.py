@@ -35,3 +35,9 @@ def bootstrapped(figures: Callable[[np.ndarray], Sequence[float]], groups: np.nd
         lows, highs = np.nanquantile([figures(drawn[numbers]) for drawn in draws], [0.025, 0.975], axis=0)
     values = figures(np.ones(len(groups), int))
     return [Estimate(value=v, low=low, high=high) for v, low, high in zip(values, lows, highs, strict=True)]
+
+
+def mean(values: Sequence[float] | np.ndarray, counts: Sequence[int] | np.ndarray | None = None) -> Estimate:
+    """The sum of the values over the sum of their counts, which are 1 unless given."""
+    tops, bottoms = np.asarray(values, float), np.ones(len(values)) if counts is None else np.asarray(counts)
+    return bootstrapped(lambda drawn: [drawn @ tops / max(drawn @ bottoms, 1)], np.arange(len(tops)))[0]

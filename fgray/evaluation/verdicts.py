@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, Field
+from sklearn.metrics import roc_curve
 
 from fgray.core.records import Detected
 from fgray.evaluation.intervals import Estimate, bootstrapped, share
@@ -48,6 +49,12 @@ class Outcomes:
     def accuracy(self) -> float:
         """Of the score's sign, as in FactGen's paper."""
         return float(np.mean((self.scores > 0) == self.machine))
+
+    def roc(self, points: int = 200) -> list[list[float]]:
+        """Corners of the ROC curve, as the shares accused and caught."""
+        accused, caught, _ = roc_curve(self.machine, np.nan_to_num(self.scores, neginf=-1e30))
+        kept = np.unique(np.linspace(0, len(accused) - 1, points).round().astype(int))
+        return np.column_stack([accused, caught])[kept].tolist()
 
     def figures(self, rows: np.ndarray | None = None, by: str = "all", value: str = "") -> DetectorFigures:
         rows = np.full(len(self.scores), True) if rows is None else rows

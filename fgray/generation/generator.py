@@ -1,15 +1,18 @@
 """The generator as it is called: claims in, labelled and watermarked articles out."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from fgray.core.artefact import Folder, fingerprint
-from fgray.core.records import Generated
+from fgray.core.records import Generated, Passage
+from fgray.generation.decoding import Writer
+from fgray.generation.endings import settled, whole_sentences
 from fgray.generation.prompt import Prompt
-from fgray.generation.sampler import Draft, whole_sentences, write
+from fgray.generation.sampler import Draft, writing
 from fgray.generation.stored import StoredModel
 
 if TYPE_CHECKING:
@@ -27,48 +30,72 @@ class Generator:
         self._stored = StoredModel(model)
         self._seed, self._tokens = seed, tokens
         self._retriever: Retriever | None = None
-        if index is not None:
+        if index is not None and self._stored.reads_facts:
             from fgray.retrieval import retriever
 
             self._retriever = retriever.Retriever(index)
-        self._model = self._stored.load()
+        self._writer = Writer(self._stored.load())
         self._watermark = self._stored.watermark if self._marks else None
 
     def __call__(self, rows: pa.Table) -> list[Generated]:
+        return self.write(self.prompts(rows))
+
+    def prompts(self, rows: pa.Table) -> list[Prompt]:
         facts = [found.facts for found in self._retriever(rows)] if self._retriever else [[]] * len(rows)
         claims = zip(rows["id"].to_pylist(), rows["claim"].to_pylist(), facts, strict=True)
-        return self.write(
-            [Prompt(id, claim or "", its, self._seed, self._tokens) for id, claim, its in claims]
-        )
+        return [Prompt(id, claim or "", its, self._seed, self._tokens) for id, claim, its in claims]
 
     def write(self, prompts: Sequence[Prompt]) -> list[Generated]:
         """An article for each prompt. An empty claim gets an empty one."""
-        stored, vocabulary = self._stored, self._stored.vocabulary
-        drafts = [
-            Draft(
-                vocabulary.source(prompt.claim, [fact.text for fact in prompt.facts]),
-                prompt.tokens or stored.sampling.tokens,
-                np.random.default_rng(int(fingerprint(prompt.seed, prompt.id, prompt.claim), 16)),
-            )
-            for prompt in prompts
-        ]
+        drafts = list(map(self._draft, prompts))
+        deque(self._writing(prompts, drafts), maxlen=0)
+        return list(map(self._article, prompts, drafts))
+
+    def stream(self, prompt: Prompt) -> Iterator[Passage | Generated]:
+        """The article's sentences as they are finished, which together are its text; then the article itself."""
+        draft, sent = self._draft(prompt), 0
+        for _ in self._writing([prompt], [draft]):
+            if len(text := settled(self._stored.vocabulary.decode(draft.tokens).lstrip())) > sent:
+                yield Passage(id=prompt.id, text=text[sent:])
+                sent = len(text)
+        article = self._article(prompt, draft)
+        if article.text[sent:]:
+            yield Passage(id=prompt.id, text=article.text[sent:])
+        yield article
+
+    def _draft(self, prompt: Prompt) -> Draft:
+        facts = [fact.text for fact in prompt.facts if self._stored.reads_facts]
+        return Draft(
+            self._stored.vocabulary.source(prompt.claim, facts),
+            prompt.tokens or self._stored.sampling.tokens,
+            np.random.default_rng(int(fingerprint(prompt.seed, prompt.id, prompt.claim), 16)),
+        )
+
+    def _writing(self, prompts: Sequence[Prompt], drafts: Sequence[Draft]) -> Iterator[None]:
         wanted = [draft for draft, prompt in zip(drafts, prompts, strict=True) if prompt.claim.strip()]
+        vocabulary, sampling = self._stored.vocabulary, self._stored.sampling
         for first in range(0, len(wanted), BATCH):
-            write(wanted[first : first + BATCH], self._model, vocabulary, stored.sampling, self._watermark)
-        return [
-            Generated(
-                id=p.id, claim=p.claim, text=self._text(draft), facts=p.facts, model=stored.name, seed=p.seed
+            yield from writing(
+                wanted[first : first + BATCH], self._writer, vocabulary, sampling, self._watermark
             )
-            for p, draft in zip(prompts, drafts, strict=True)
-        ]
 
-    def _text(self, draft: Draft) -> str:
-        vocabulary = self._stored.vocabulary
-        text = vocabulary.decode(draft.tokens).strip()
-        return text if vocabulary.end in draft.tokens else whole_sentences(text)
+    def _article(self, prompt: Prompt, draft: Draft) -> Generated:
+        stored = self._stored
+        text = stored.vocabulary.decode(draft.tokens).strip()
+        return Generated(
+            id=prompt.id,
+            claim=prompt.claim,
+            text=text if stored.vocabulary.end in draft.tokens else whole_sentences(text),
+            facts=prompt.facts if stored.reads_facts else [],
+            model=stored.name,
+            seed=prompt.seed,
+        )
 
 
-class DetectorSamples(Generator):
-    """Only for training a detector, which would otherwise learn the watermark. They never reach a user."""
+class UnmarkedSamples(Generator):
+    """For training a detector, which would learn the watermark, and for measuring the watermark's cost.
+
+    They never reach a user.
+    """
 
     _marks = False

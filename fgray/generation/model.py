@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
-from fgray.generation.settings import Architecture
 from fgray.generation.transformer import Grid, Transformer, packed
+
+if TYPE_CHECKING:
+    from fgray.generation.settings import Architecture
 
 
 @dataclass
@@ -16,19 +19,21 @@ class Prepared:
 
     embedded: Tensor  # [tokens, width]
     grid: Grid
-    memory: Tensor  # [source tokens, encoder width]
+    memory: Tensor | None  # [source tokens, encoder width]
     is_article: Tensor  # [tokens]
 
 
 class FactGen(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, architecture: "Architecture") -> None:
         super().__init__()
         self.architecture = a = architecture
         self.tokens = nn.Embedding(a.vocabulary, a.decoder.width)
-        same_width = a.encoder.width == a.decoder.width
-        self.to_encoder = nn.Identity() if same_width else nn.Linear(a.decoder.width, a.encoder.width)
-        self.encoder = Transformer(a.encoder, a.positions, a.dropout)
-        self.decoder = Transformer(a.decoder, a.positions, a.dropout, memory_width=a.encoder.width)
+        width = a.encoder.width if a.encoder else None
+        self.to_encoder = (
+            nn.Linear(a.decoder.width, width) if width and width != a.decoder.width else nn.Identity()
+        )
+        self.encoder = Transformer(a.encoder, a.positions, a.dropout) if a.encoder else None
+        self.decoder = Transformer(a.decoder, a.positions, a.dropout, memory_width=width)
 
     @property
     def device(self) -> torch.device:
@@ -44,10 +49,11 @@ class FactGen(nn.Module):
 
     def prepare(self, sources: Sequence[list[int]], articles: Sequence[list[int]]) -> Prepared:
         source_lengths = [len(source) for source in sources]
-        grid = Grid.of(source_lengths, self.device, causal=False)
-        memory = self.encoder(
-            self.to_encoder(self.tokens(packed(sources, self.device))), grid.positions, grid
-        )
+        memory = None
+        if self.encoder:
+            grid = Grid.of(source_lengths, self.device, causal=False)
+            embedded = self.to_encoder(self.tokens(packed(sources, self.device)))
+            memory = self.encoder(embedded, grid.positions, grid)
 
         warm = self.architecture.start == "warm"
         prefixes = sources if warm else [[] for _ in sources]

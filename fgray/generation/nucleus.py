@@ -1,20 +1,23 @@
 """Nucleus sampling without sorting the vocabulary."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from fgray.generation.head import blocks
-from fgray.generation.settings import Sampling
+
+if TYPE_CHECKING:
+    from fgray.generation.settings import Sampling
 
 _HALVINGS = 4
 _DRAWS = 2**_HALVINGS - 1
 
 
 def nucleus_draws(
-    logits: Tensor, sampling: Sampling, streams: Sequence[np.random.Generator]
+    logits: Tensor, sampling: "Sampling", streams: Sequence[np.random.Generator]
 ) -> list[list[int]]:
     """For each row, one or more independent draws from its nucleus, made with that row's own random stream."""
     draws = [row for rows in blocks(logits) for row in _attempt(logits[rows], sampling, streams[rows])]
@@ -24,7 +27,7 @@ def nucleus_draws(
     return draws
 
 
-def _attempt(logits: Tensor, sampling: Sampling, streams: Sequence[np.random.Generator]) -> list[list[int]]:
+def _attempt(logits: Tensor, sampling: "Sampling", streams: Sequence[np.random.Generator]) -> list[list[int]]:
     """Draw from the whole distribution, and keep a draw if the likelier tokens hold less than `top_p`."""
     p = (logits.float() / sampling.temperature).softmax(-1)  # [rows, vocabulary]
     cumulative = p.cumsum(-1)

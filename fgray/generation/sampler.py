@@ -1,25 +1,21 @@
 """Writing a batch of articles, token by token."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
-from fgray.generation.decoding import Decoding
-from fgray.generation.model import FactGen
+from fgray.generation.decoding import Writer, start_decoding
 from fgray.generation.nucleus import nucleus_draws
-from fgray.generation.settings import Sampling
-from fgray.generation.vocabulary import Vocabulary
 from fgray.generation.watermark import Watermark
 
-_SHORTEST = 48  # tokens before an article may end: the watermark needs about so many
-_UP_TO_LAST_STOP = re.compile(
-    r""".*(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St|Lt|Jr|vs))(?<!\b(?:Mrs|Gen|Sen|Rep|Gov|Col|Sgt|Rev))"""
-    r"""[.!?]["'\u201d\u2019)]*(?=\s+[^\sa-z])""",
-    re.DOTALL,
-)
+if TYPE_CHECKING:
+    from fgray.generation.settings import Sampling
+    from fgray.generation.vocabulary import Vocabulary
+
+_SHORTEST = 64  # tokens before an article may end: the watermark needs about so many
 
 
 @dataclass
@@ -32,20 +28,20 @@ class Draft:
 
 
 @torch.inference_mode()
-def write(
+def writing(
     drafts: Sequence[Draft],
-    model: FactGen,
-    vocabulary: Vocabulary,
-    sampling: Sampling,
+    writer: Writer,
+    vocabulary: "Vocabulary",
+    sampling: "Sampling",
     watermark: Watermark | None,
-) -> None:
-    """Fill in each draft's tokens. An article that comes to an end by itself closes with the end token."""
+) -> Iterator[None]:
+    """Add a token to each unfinished draft, and yield. One that ends by itself does so after a whole sentence."""
     live = list(drafts)
-    decoding = Decoding(model, [draft.source for draft in live], max(draft.limit for draft in live))
+    decoding = start_decoding(writer, [draft.source for draft in live], max(draft.limit for draft in live))
     while live:
         logits = decoding.step([draft.tokens[-1] if draft.tokens else vocabulary.start for draft in live])
-        if len(live[0].tokens) < _SHORTEST:
-            logits[:, vocabulary.end] = -torch.inf
+        going_on = [len(d.tokens) < _SHORTEST or not vocabulary.ends_sentence(d.tokens) for d in live]
+        logits[:, vocabulary.end].masked_fill_(torch.tensor(going_on, device=logits.device), -torch.inf)
         for draft, draws in zip(live, nucleus_draws(logits, sampling, [d.stream for d in live]), strict=True):
             draft.tokens.append(
                 watermark.choose(draft.tokens, draws, draft.contexts) if watermark else draws[0]
@@ -55,9 +51,4 @@ def write(
                 decoding.drop(place)
                 live[place] = live[-1]
                 live.pop()
-
-
-def whole_sentences(text: str) -> str:
-    """Text that ran out of tokens, less its unfinished sentence, unless that is over half of it."""
-    finished = _UP_TO_LAST_STOP.match(text + " A")
-    return finished[0] if finished and 2 * len(finished[0]) >= len(text) else text
+        yield

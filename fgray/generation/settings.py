@@ -28,11 +28,17 @@ class Shape(Settings):
 class ModelSettings(Settings):
     pretrained: str  # a GPT-2 of any size: a name on the hub, or a folder
     start: Literal["warm", "random"]
-    encoder: Shape
+    encoder: Shape | None  # null leaves a GPT-2 that is prompted with the source
     reconstructor: Shape
     dropout: float = Field(ge=0, lt=1)
     claim_words: PositiveInt
     article_words: PositiveInt
+
+    @model_validator(mode="after")
+    def _reads_its_source(self) -> Self:
+        if self.encoder is None and self.start != "warm":
+            raise ValueError("a model with no encoder reads its source only under the warm start")
+        return self
 
 
 class Architecture(ModelSettings):
@@ -65,15 +71,20 @@ class Schedule(Settings):
     warm_up: Length
     stage1: Length
     stage2: Length
+    facts_from: Literal["stage1", "stage2", "never"]
     early_step: NonNegativeInt | None  # the checkpoint kept for the detector; null for the end of warm-up
     rates: Rates
-    reconstruction_weight: NonNegativeFloat  # lambda
+    reconstruction_weight: NonNegativeFloat  # lambda; 0 leaves the reconstructor out
     mask: float = Field(gt=0, le=1)
     validation_articles: NonNegativeInt
 
     @property
     def lengths(self) -> dict[str, str]:
         return {"warm_up": self.warm_up, "stage1": self.stage1, "stage2": self.stage2}
+
+    @property
+    def phases_with_facts(self) -> list[str]:
+        return {"stage1": ["stage1", "stage2"], "stage2": ["stage2"], "never": []}[self.facts_from]
 
     def steps(self, articles: int) -> dict[str, int]:
         """The steps of each phase, given the size of an epoch."""

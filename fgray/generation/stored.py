@@ -26,6 +26,7 @@ class StoredModel:
         manifest = self.artefact.manifest
         self.architecture = Architecture.model_validate(manifest.settings["architecture"])
         self.sampling = Sampling.model_validate(manifest.settings["sampling"])
+        self.reads_facts: bool = manifest.settings["training"].get("facts_from") != "never"
         self.name = f"factgen-{self.artefact.version}"
 
     @cached_property

@@ -36,7 +36,7 @@ class Joint(nn.Module):
     """The generator and the claim reconstructor under one loss (equation 1)."""
 
     def __init__(
-        self, model: FactGen, reconstructor: Reconstructor, weight: float, start: int, end: int
+        self, model: FactGen, reconstructor: Reconstructor | None, weight: float, start: int, end: int
     ) -> None:
         super().__init__()
         self.model, self.reconstructor = model, reconstructor
@@ -52,17 +52,20 @@ class Joint(nn.Module):
         language = SummedLoss.apply(predicting, self.model.tokens.weight, targets)
         language = language / sum(len(e.article) for e in batch)
 
+        tokens = language.new_tensor(sum(len(e.source) + len(e.article) for e in share))
+        figures = {"loss": language, "language": language, "tokens": tokens}
+        if self.reconstructor is None:
+            return figures
+
         h_y = row_means(torch.cat([row[1:] for row in states]), [len(row) - 1 for row in states])
         h_y = h_y * torch.tensor([[e.joint] for e in share], device=device)
         masked = packed([e.masked for e in share], device).bool()
         claim = self.reconstructor([e.claim for e in share], masked, h_y) / sum(sum(e.masked) for e in batch)
-        tokens = claim.new_tensor(sum(len(e.source) + len(e.article) for e in share))
-        return {
-            "loss": language + self._weight * claim,
-            "language": language,
-            "claim": claim,
-            "tokens": tokens,
-        }
+        return figures | {"loss": language + self._weight * claim, "claim": claim}
+
+
+def _parameters(module: nn.Module | None) -> list[nn.Parameter]:
+    return list(module.parameters()) if module else []
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class GeneratorTask:
     folder: Path  # the model's files
     start: Path  # the weights at step 0
     pairs: Path  # Arrow: claim, text
-    facts: Path  # Arrow: row, facts; for the rows of `pairs` that stage 2 draws, in rising order
+    facts: Path  # Arrow: row, facts; for the rows of `pairs` that are drawn with facts, in rising order
 
     @property
     def phases(self) -> list[Phase]:
@@ -96,17 +99,18 @@ class GeneratorTask:
         return drawn_rows(self.articles, self.seed, done * self.batch_size, steps * self.batch_size)
 
     def module(self) -> Joint:
+        weight = self.schedule.reconstruction_weight
         return Joint(
             loaded(lambda: FactGen(self.architecture), self.start),
-            initialised(lambda: Reconstructor(self.architecture), self.seed),
-            self.schedule.reconstruction_weight,
+            initialised(lambda: Reconstructor(self.architecture), self.seed) if weight else None,
+            weight,
             self._vocabulary.start,
             self._vocabulary.end,
         )
 
     def groups(self, module: Joint) -> list[tuple[list[nn.Parameter], float]]:
         model, rates = module.model, self.schedule.rates
-        new = [*model.to_encoder.parameters(), *model.encoder.parameters(), *model.new_maps()]
+        new = [*model.to_encoder.parameters(), *_parameters(model.encoder), *model.new_maps()]
         is_new = set(new)
         return [
             (new, rates.encoder),
@@ -115,7 +119,7 @@ class GeneratorTask:
                 rates.decoder,
             ),
             (list(model.tokens.parameters()), rates.tokens),
-            (list(module.reconstructor.parameters()), rates.reconstructor),
+            (_parameters(module.reconstructor), rates.reconstructor),
         ]
 
     def batch(self, phase: Phase, step: int) -> list[Example]:
@@ -128,7 +132,7 @@ class GeneratorTask:
             examples.append(
                 Example(
                     source=self._vocabulary.source(
-                        claim, self._facts_of(row) if phase.name == "stage2" else ()
+                        claim, self._facts_of(row) if phase.name in self.schedule.phases_with_facts else ()
                     ),
                     article=self._vocabulary.article(text),
                     claim=tokens,

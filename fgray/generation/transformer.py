@@ -8,13 +8,14 @@ memory gets their sum, which is the warm start.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fgray.generation.settings import Shape
+if TYPE_CHECKING:
+    from fgray.generation.settings import Shape
 
 
 class Attend(Protocol):
@@ -28,6 +29,7 @@ class Grid:
 
     rows: int
     columns: int
+    filled: list[int]  # each row's columns
     slots: Tensor  # [tokens], each row * columns + column
     positions: Tensor  # [tokens], counted from the row's first token
     memory_slots: Tensor  # [memories]
@@ -53,6 +55,7 @@ class Grid:
         return cls(
             rows=len(lengths),
             columns=len(column),
+            filled=filled.sum(1).tolist(),
             slots=is_token.flatten().nonzero()[:, 0].to(device),
             positions=(column - first)[is_token].to(device),
             memory_slots=(column < memory).flatten().nonzero()[:, 0].to(device),
@@ -69,8 +72,20 @@ class Grid:
         )
 
     def mix(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        if q.is_cpu and q.requires_grad:
+            return self._mix_by_rows(q, k, v)
         mixed = F.scaled_dot_product_attention(q, k, v, self.mask, is_causal=self.mask is None)
         return mixed.transpose(1, 2).reshape(self.rows * self.columns, -1).index_select(0, self.slots)
+
+    def _mix_by_rows(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        """On a CPU, plain products that skip the padding train twice as fast as the fused attention."""
+        later = q.new_full((self.columns, self.columns), -torch.inf if self.mask is None else 0).triu_(1)
+        tokens, mixed = torch.bincount(self.slots // self.columns, minlength=self.rows).tolist(), []
+        for end, count, queries, keys, values in zip(self.filled, tokens, q, k, v, strict=True):
+            own, scale = slice(end - count, end), q.shape[-1] ** -0.5
+            scores = torch.baddbmm(later[own, :end], queries[:, own], keys[:, :end].mT, alpha=scale)
+            mixed.append((scores.softmax(-1) @ values[:, :end]).transpose(0, 1))
+        return torch.cat(mixed).flatten(1)
 
     def __call__(self, layer: int, heads: int, qkv: Tensor, memory_kv: Tensor | None) -> Tensor:
         return self.mix(*self.spread(heads, qkv, memory_kv))
@@ -85,7 +100,7 @@ class Norm(nn.LayerNorm):
 
 
 class Block(nn.Module):
-    def __init__(self, shape: Shape, layer: int, memory_width: int | None, dropout: float) -> None:
+    def __init__(self, shape: "Shape", layer: int, memory_width: int | None, dropout: float) -> None:
         super().__init__()
         self.layer, self.heads = layer, shape.heads
         self.attention_norm = Norm(shape.width)
@@ -105,7 +120,9 @@ class Block(nn.Module):
 
 
 class Transformer(nn.Module):
-    def __init__(self, shape: Shape, positions: int, dropout: float, memory_width: int | None = None) -> None:
+    def __init__(
+        self, shape: "Shape", positions: int, dropout: float, memory_width: int | None = None
+    ) -> None:
         super().__init__()
         self.positions = nn.Embedding(positions, shape.width)
         self.blocks = nn.ModuleList(Block(shape, i, memory_width, dropout) for i in range(shape.blocks))

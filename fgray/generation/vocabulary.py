@@ -35,6 +35,9 @@ class Vocabulary:
     def decode(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(list(tokens))
 
+    def ends_sentence(self, tokens: Sequence[int]) -> bool:
+        return self.decode(tokens[-3:]).rstrip().rstrip("\"')\u201d\u2019").endswith((".", "!", "?"))
+
     def claim(self, claim: str) -> list[int]:
         return self._line(first_words(claim, self._settings.claim_words), CLAIM_TOKENS)
 

@@ -12,10 +12,10 @@ import struct
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from scipy.special import gammaincc
-
-from fgray.core.records import WatermarkTest
+if TYPE_CHECKING:
+    from fgray.core.records import WatermarkTest
 
 CONTEXT = 3
 
@@ -42,8 +42,12 @@ class Watermark:
         counts = Counter(draws)
         return max(counts, key=lambda token: math.log(self._number((*context, token))) / counts[token])
 
-    def test(self, tokens: Sequence[int]) -> WatermarkTest:
+    def test(self, tokens: Sequence[int]) -> "WatermarkTest":
         """How unlikely the tokens' numbers are in unmarked text. A repeat counts once, so the p-value is exact."""
+        from scipy.special import gammaincc  # marking needs only the standard library
+
+        from fgray.core.records import WatermarkTest
+
         grams = {tuple(tokens[at : at + CONTEXT + 1]) for at in range(len(tokens) - CONTEXT)}
         if not grams:
             return WatermarkTest(z=0, p_value=1)

@@ -22,7 +22,7 @@ from fgray.detection.options import DEFAULT_KIND, Kind
 from fgray.detection.scorer import Training, scorer_class
 from fgray.detection.stored import KIND, Member, StoredDetector
 from fgray.evaluation.verdicts import Outcomes
-from fgray.generation.generator import DetectorSamples
+from fgray.generation.generator import UnmarkedSamples
 from fgray.generation.stored import StoredModel
 from fgray.pipelines.fitting import Job, fit
 from fgray.pipelines.generating import run_generator
@@ -161,7 +161,7 @@ def _samples(
 ) -> list[str]:
     if not (kept := scratch / "samples.jsonl").exists():
         claims = pa.concat_tables([articles.training, articles.test]).select(["claim", "text"])
-        run_generator(DetectorSamples, claims, generator.artefact.folder, index, kept, seed)
+        run_generator(UnmarkedSamples, claims, generator.artefact.folder, index, kept, seed)
     with open_corpus(kept, "texts") as samples:
         return samples.read()["text"].to_pylist()
 
@@ -179,4 +179,4 @@ def _tested(panel: Panel, test: list[Example]) -> dict[str, Any]:
     batches = tracked_batches("Testing the detector", [example.text for example in test], 32)
     results = (result for texts in batches for result in panel([""] * len(texts), texts))
     outcomes = Outcomes.of(results, (e.machine for e in test), (e.group for e in test))
-    return {"accuracy": outcomes.accuracy, "test": outcomes.figures().model_dump()}
+    return {"accuracy": outcomes.accuracy, "test": outcomes.figures().model_dump(), "roc": outcomes.roc()}

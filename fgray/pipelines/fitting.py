@@ -1,8 +1,8 @@
 """Starting the training loop on Ray Train, and watching it."""
 
-import json
 import logging
 import math
+import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -15,11 +15,18 @@ from fgray.core.errors import FgrayError
 from fgray.core.progress import track
 from fgray.core.settings import Loop
 from fgray.core.task import Task
+from fgray.pipelines.loss_log import read_losses, sound
 from fgray.pipelines.runtime import on_cluster, ray_session, resources, verbose
 
 _RESTARTS = 3  # after a worker dies, each from the last checkpoint
 # A step frees and asks again for the same large blocks. Left to itself, glibc returns each to the system.
-_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
+# It does so for any thread but the first, which Ray Train does not use, unless there is one arena.
+ALLOCATOR = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**34),
+    "MALLOC_ARENA_MAX": "1",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
 
 
 @dataclass(frozen=True)
@@ -48,9 +55,12 @@ def fit(job: Job, what: str, workers: int | None = None) -> list[dict[str, Any]]
     fitted = job.scratch / "fitted"
     if not fitted.exists():
         _train(job, what, workers)
-    losses = [json.loads(line) for line in job.losses.read_text().splitlines()]
-    if not math.isfinite(losses[-1]["loss"]):
-        raise FgrayError(f"The loss stopped being finite at step {len(losses)}. Lower the rates.")
+    losses = read_losses(job.losses)
+    if not sound(losses[-1]):
+        raise FgrayError(
+            f"The loss or its gradient stopped being finite at step {len(losses)}. Lower the rates. "
+            f"Any earlier checkpoint is kept in {job.checkpoints}."
+        )
     fitted.touch()
     return losses
 
@@ -75,11 +85,11 @@ def _train(job: Job, what: str, workers: int | None) -> None:
                 storage_path=str(job.checkpoints.parent),
                 failure_config=FailureConfig(max_failures=_RESTARTS),
                 checkpoint_config=CheckpointConfig(num_to_keep=1),
-                worker_runtime_env={"env_vars": _ALLOCATOR},
+                worker_runtime_env={"env_vars": ALLOCATOR},
             ),
         )
         steps = sum(phase.steps for phase in job.task.phases)
-        with track(what, steps) as update, _watching(job.losses, update):
+        with track(what, steps) as update, _watching(job.losses, update), _interruptible():
             trainer.fit()
 
 
@@ -126,3 +136,16 @@ def _watching(losses: Path, update: Callable[[int], None]) -> Iterator[None]:
     finally:
         stop.set()
         watcher.join()
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ray Train takes over Ctrl-C for good, and answers it by ending the program."""
+    before = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SystemExit:
+        raise KeyboardInterrupt from None
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, before)

@@ -1,11 +1,12 @@
 """Articles for a batch of claims."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from fgray.core.artefact import Folder, fingerprint, open_artefact
 from fgray.core.errors import FgrayError
-from fgray.core.records import Generated
+from fgray.core.records import Generated, Passage
 from fgray.corpus.reader import Corpus, Input, ReadOptions, open_corpus
 from fgray.generation.generator import BATCH, Generator
 from fgray.generation.settings import ARTICLE_TOKENS
@@ -23,9 +24,31 @@ def generate(
     options: ReadOptions = ReadOptions(),  # noqa: B008
 ) -> Results[Generated]:
     """A labelled, watermarked article for each claim, from the claim's facts if there is an index."""
+    _check_length(tokens)
+    return run_generator(Generator, claims, model, index, Path(out) if out else None, seed, tokens, options)
+
+
+def stream(
+    claims: Input,
+    model: Folder,
+    index: Folder | None = None,
+    *,
+    seed: int = 0,
+    tokens: int | None = None,
+    options: ReadOptions = ReadOptions(),  # noqa: B008
+) -> Iterator[Passage | Generated]:
+    """For one claim after another, the article's sentences as they are written, and then the whole result."""
+    _check_length(tokens)
+    with open_corpus(claims, "claims", options) as corpus:
+        generator = Generator(model, index, seed=seed, tokens=tokens)
+        for rows in (piece.read().table for piece in corpus.pieces):
+            for row in range(len(rows)):
+                yield from generator.stream(*generator.prompts(rows.slice(row, 1)))
+
+
+def _check_length(tokens: int | None) -> None:
     if tokens is not None and not 1 <= tokens <= ARTICLE_TOKENS:
         raise FgrayError(f"An article cannot have {tokens} tokens. Ask for 1 to {ARTICLE_TOKENS}.")
-    return run_generator(Generator, claims, model, index, Path(out) if out else None, seed, tokens, options)
 
 
 def run_generator(

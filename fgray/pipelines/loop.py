@@ -1,8 +1,8 @@
 """The one training loop: what each Ray Train worker runs, on DeepSpeed. CPUs and GPUs take the same path."""
 
-import json
 import math
 import time
+from contextlib import nullcontext
 from typing import Any
 
 import deepspeed
@@ -15,6 +15,7 @@ from fgray.core.settings import Loop
 from fgray.core.task import Phase
 from fgray.pipelines import checkpoints
 from fgray.pipelines.fitting import Job
+from fgray.pipelines.loss_log import LossLog, sound
 
 
 def rate_factor(loop: Loop, step: int, steps: int) -> float:
@@ -48,7 +49,7 @@ class Worker:
         for parameters, rate in self.task.groups(self.module):
             for parameter in parameters:
                 parameter.requires_grad_(rate > 0)
-            if rate > 0:
+            if rate > 0 and parameters:
                 groups.append({"params": parameters, "lr": rate})
         bf16 = loop.precision == "auto" and hardware.precision(self.device) == torch.bfloat16
         # This op is compiled on first use, and a compile that is killed leaves a lock that hangs the next run.
@@ -61,7 +62,8 @@ class Worker:
                 "gradient_accumulation_steps": self.passes,
                 "gradient_clipping": loop.clip,
                 "bf16": {"enabled": bf16},
-                "zero_optimization": {"stage": loop.zero},
+                # One worker has nothing to exchange, and would only copy its gradients through the bucket.
+                "zero_optimization": {"stage": loop.zero, "contiguous_gradients": self.workers > 1},
                 "checkpoint": {"load_universal": bool(self.saved and self.saved.universal)},
             },
         )
@@ -69,22 +71,23 @@ class Worker:
 
     def run(self) -> None:
         plan = [(phase, step) for phase in self.task.phases for step in range(phase.steps)]
-        done = self._resume()
+        done = self.saved.load(self.engine) if self.saved else 0
         if self._export(done):
             return
         saved = time.monotonic()
-        for phase, step in plan[done:]:
-            losses = self._step(phase, step, done, len(plan))
-            done += 1
-            if self.rank == 0:
-                with self.job.losses.open("a") as file:
-                    print(json.dumps({"step": done, "phase": phase.name, **losses}), file=file)
-            if not math.isfinite(losses["loss"]) or self._export(done):
-                return
-            (due,) = self._sum([time.monotonic() - saved > 60 * self.job.loop.checkpoint_minutes])
-            if due and done < len(plan):
-                checkpoints.save(self.engine, self.job.checkpoints, done)
-                saved = time.monotonic()
+        with LossLog(self.job.losses, done) if self.rank == 0 else nullcontext() as record:
+            for phase, step in plan[done:]:
+                began = time.monotonic()
+                figures = self._step(phase, step, done, len(plan))
+                done += 1
+                if record:
+                    record(done, phase.name, figures | {"seconds": time.monotonic() - began})
+                if not sound(figures) or self._export(done):
+                    return
+                (due,) = self._sum([time.monotonic() - saved > 60 * self.job.loop.checkpoint_minutes])
+                if due and done < len(plan):
+                    checkpoints.save(self.engine, self.job.checkpoints, done)
+                    saved = time.monotonic()
 
     def _step(self, phase: Phase, step: int, done: int, steps: int) -> dict[str, float]:
         for group, rate in zip(self.engine.optimizer.param_groups, self.rates, strict=True):
@@ -99,7 +102,8 @@ class Worker:
             )  # DeepSpeed averages the shares; they are to be summed
             self.engine.step()
             totals = {name: totals.get(name, 0) + loss.detach() for name, loss in losses.items()}
-        return dict(zip(totals, self._sum(list(totals.values())), strict=True))
+        figures = dict(zip(totals, self._sum(list(totals.values())), strict=True))
+        return figures | {"gradient": float(self.engine.get_global_grad_norm())}
 
     def _sum(self, values: list[Any]) -> list[float]:
         """Over all workers, so that they agree."""
@@ -117,10 +121,3 @@ class Worker:
                     weights = {key: p.detach().to("cpu", copy=True) for key, p in parameters.items()}
                     enough |= bool(self.task.export(name, weights))
         return bool(due and self._sum([enough])[0])
-
-    def _resume(self) -> int:
-        done = self.saved.load(self.engine) if self.saved else 0
-        if self.rank == 0:
-            kept = self.job.losses.read_text().splitlines(keepends=True)[:done] if done else []
-            self.job.losses.write_text("".join(kept))
-        return done

@@ -13,6 +13,7 @@ from fgray.core.errors import FgrayError
 from fgray.core.settings import Loop, Settings
 from fgray.detection.options import Kind
 from fgray.detection.settings import DetectorSettings
+from fgray.evaluation.settings import EvaluationSettings, StanceSettings
 from fgray.generation.settings import ModelSettings, Sampling, Schedule
 from fgray.pipelines.runtime import ray_session, resources
 
@@ -32,6 +33,8 @@ class Recipe(Settings):
     loop: Loop
     sampling: Sampling
     detector: DetectorSettings
+    evaluation: EvaluationSettings
+    stance: StanceSettings
 
     def detector_stage(self, kind: Kind) -> dict[str, Any]:
         """As `stage`, but without the settings of the other kinds."""

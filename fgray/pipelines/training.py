@@ -54,7 +54,7 @@ def train(
             return done
         with building(out, stored.KIND, work) as build:
             scratch = build.scratch
-            task = _task(training, recipe, build.part, scratch)
+            task = prepared_task(training, recipe, build.part, scratch)
             steps = sum(phase.steps for phase in task.phases)
             log.info(f"Training for {steps:,} steps on {task.articles:,} articles of the training split")
             with ray_session():
@@ -67,6 +67,7 @@ def train(
                 "articles": task.articles,
                 "steps": {phase.name: phase.steps for phase in task.phases},
                 "tokens": round(sum(step["tokens"] for step in losses)),
+                "seconds": round(sum(step["seconds"] for step in losses), 1),
                 "validation": _validate(task, corpus),
             }
             return build.commit(
@@ -77,7 +78,7 @@ def train(
             )
 
 
-def _task(training: Corpus, recipe: Recipe, folder: Path, scratch: Path) -> GeneratorTask:
+def prepared_task(training: Corpus, recipe: Recipe, folder: Path, scratch: Path) -> GeneratorTask:
     """Write what the workers read: the pairs, the tokenizer and the weights at step 0."""
     pairs, start = scratch / "pairs.arrow", scratch / "start.safetensors"
     needed = recipe.training.articles_needed
@@ -106,9 +107,9 @@ def _task(training: Corpus, recipe: Recipe, folder: Path, scratch: Path) -> Gene
 
 
 def _fetch_facts(task: GeneratorTask, index: Folder, scratch: Path) -> None:
-    """Only for the rows that stage 2 will draw. Each brings its article, and so never retrieves it."""
-    stage2 = task.phases[-1]
-    rows = sorted(set(task.rows(stage2, 0, stage2.steps)))
+    """Only for the rows that are drawn with facts. Each brings its article, and so never retrieves it."""
+    phases = [phase for phase in task.phases if phase.name in task.schedule.phases_with_facts]
+    rows = sorted({row for phase in phases for row in task.rows(phase, 0, phase.steps)})
     if not rows:
         return
     claims = load_table(task.pairs).select(["claim", "text"])
@@ -128,7 +129,8 @@ def _validate(task: GeneratorTask, corpus: Corpus) -> dict[str, Any] | None:
         return None
     vocabulary = Vocabulary(task.folder / stored.TOKENIZER, task.architecture)
     trained = task.folder / stored.WEIGHTS
-    weights = {"step_0": task.start, "trained": trained, "new_maps_zeroed": trained}
+    weights = {"step_0": task.start, "trained": trained}
+    weights |= {"new_maps_zeroed": trained} if task.architecture.encoder else {}
     results: dict[str, Any] = {"articles": len(pairs)}
     with track("Measuring claim gain", len(weights)) as update:
         for done, (name, path) in enumerate(weights.items(), 1):

@@ -5,8 +5,9 @@ from torch.testing import assert_close
 from transformers import GPT2LMHeadModel
 
 from fgray.core.errors import FgrayError
+from fgray.core.hardware import for_inference
 from fgray.core.pretrained import pretrained_folder
-from fgray.generation.decoding import Decoding
+from fgray.generation.decoding import Decoding, GraphDecoding, QuickDecoding, Writer, start_decoding
 from fgray.generation.head import SummedLoss, logits, token_losses
 from fgray.generation.transformer import Grid
 from fgray.generation.vocabulary import Vocabulary
@@ -47,10 +48,14 @@ def test_a_state_depends_on_the_source_and_not_on_later_tokens(model, sources, a
     assert (model(sources[1:2], articles[1:2]) - states).abs().amax(1).min() > 1e-2
 
 
+@pytest.mark.parametrize(
+    ("decoder", "quick", "error"),
+    [(Decoding, False, 1e-4), (GraphDecoding, False, 1e-4), (QuickDecoding, True, 0.05)],
+)
 @torch.no_grad()
-def test_cached_decoding_equals_uncached_while_rows_leave(model, sources, articles):
+def test_cached_decoding_equals_uncached_while_rows_leave(model, sources, articles, decoder, quick, error):
     whole = logits(model(sources, articles), model.tokens.weight).split([len(row) for row in articles])
-    decoding, live = Decoding(model, sources, steps=31), [0, 1, 2]
+    decoding, live = decoder(Writer(model, quick=quick), sources, steps=31), [0, 1, 2]
     for step in range(31):
         if step == 10:
             decoding.drop(0)
@@ -59,7 +64,40 @@ def test_cached_decoding_equals_uncached_while_rows_leave(model, sources, articl
             decoding.drop(0)
             live = [1]
         cached = decoding.step([articles[row][step] for row in live])
-        assert_close(cached, torch.stack([whole[row][step] for row in live]), atol=1e-4, rtol=0)
+        assert_close(cached, torch.stack([whole[row][step] for row in live]), atol=error, rtol=0)
+
+
+def test_training_attends_as_inference_does(model, sources, articles):
+    with torch.no_grad():
+        fused = model(sources, articles)
+    assert_close(model(sources, articles), fused, atol=1e-4, rtol=0)
+
+
+@torch.inference_mode()
+def test_quick_decoding_of_a_real_model_costs_under_one_percent_in_loss(tiny_recipe, sample):
+    folder = pretrained_folder("distilbert/distilgpt2")
+    model, _ = from_pretrained(tiny_recipe.model.model_copy(update={"pretrained": str(folder)}), seed=0)
+    vocabulary = Vocabulary(folder / "tokenizer.json", tiny_recipe.model)
+    source, article = (
+        vocabulary.source(sample[0]["highlights"]),
+        vocabulary.article(sample[0]["article"])[:80],
+    )
+    inputs, wanted = [vocabulary.start, *article[:-1]], torch.tensor(article)
+    exact = token_losses(model([source], [inputs]), model.tokens.weight, wanted).mean().item()
+    writer = Writer(for_inference(model))
+    for rows in (1, 9):
+        decoding = start_decoding(writer, [source] * rows, len(inputs))
+        scores = torch.stack([decoding.step([token] * rows)[0].float().cpu() for token in inputs])
+        assert F.cross_entropy(scores, wanted).item() == pytest.approx(exact, rel=0.01)
+
+
+@torch.no_grad()
+def test_with_no_encoder_it_is_gpt2_and_nothing_more(tiny_recipe, tiny_gpt2, sources, articles):
+    model, _ = from_pretrained(tiny_recipe.model.model_copy(update={"encoder": None}), seed=0)
+    gpt2 = GPT2LMHeadModel.from_pretrained(tiny_gpt2).eval()
+    assert sum(p.numel() for p in model.parameters()) == gpt2.num_parameters()
+    theirs = gpt2(torch.tensor([sources[0] + articles[0]])).logits[0, len(sources[0]) :]
+    assert_close(model(sources[:1], articles[:1]) @ model.tokens.weight.T, theirs, atol=1e-4, rtol=0)
 
 
 def test_summed_loss_and_its_gradients_equal_torchs():

@@ -1,4 +1,9 @@
+import hashlib
+import subprocess
+import sys
 from collections import Counter
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,8 +11,10 @@ import torch
 from scipy import stats
 from transformers import TopPLogitsWarper
 
+from fgray.generation.decoding import Writer
+from fgray.generation.endings import settled, whole_sentences
 from fgray.generation.nucleus import nucleus_draws
-from fgray.generation.sampler import Draft, whole_sentences, write
+from fgray.generation.sampler import Draft, writing
 from fgray.generation.settings import Sampling
 from fgray.generation.watermark import Watermark
 
@@ -34,7 +41,8 @@ def written(model, vocabulary, sources, seeds, limits, watermark=None):
         Draft(source, limit, np.random.default_rng(seed))
         for source, seed, limit in zip(sources, seeds, limits, strict=True)
     ]
-    write(drafts, model, vocabulary, Sampling(temperature=1, top_p=0.9, tokens=80), watermark)
+    sampling = Sampling(temperature=1, top_p=0.9, tokens=80)
+    list(writing(drafts, Writer(model, quick=False), vocabulary, sampling, watermark))
     return [draft.tokens for draft in drafts]
 
 
@@ -86,3 +94,40 @@ def test_text_too_short_for_the_watermark_is_no_evidence():
 )
 def test_an_article_that_runs_out_ends_on_a_sentence(text, expected):
     assert whole_sentences(text) == expected
+
+
+def test_a_streamed_sentence_is_never_taken_back(sample):
+    text = sample[0]["article"] + ' It cost 3.5 million, said Dr. Quill. "Too much." and so on'
+    sent = [settled(text[:end]) for end in range(len(text) + 1)]
+    assert len(set(sent)) > 5
+    assert all(later.startswith(earlier) for earlier, later in pairwise([*sent, whole_sentences(text)]))
+
+
+def test_an_article_ends_by_itself_only_after_a_sentence(model, vocabulary, sources):
+    writer, (stop,), (word,) = Writer(model, quick=False), vocabulary.encode("."), vocabulary.encode(" the")
+    eager = torch.full((2000,), -1e4).index_put_(
+        [torch.tensor([vocabulary.end, word, stop])], torch.tensor([9.0, 2, 0])
+    )
+    writer.head = lambda states: eager.repeat(len(states), 1)
+    drafts = [Draft(sources[1], 200, np.random.default_rng(seed)) for seed in range(8)]
+    list(writing(drafts, writer, vocabulary, Sampling(temperature=1, top_p=0.99, tokens=200), None))
+    assert {tuple(draft.tokens[-2:]) for draft in drafts} == {(stop, vocabulary.end)}
+    assert min(len(draft.tokens) for draft in drafts) > 64
+
+
+def test_the_watermarks_numbers_are_the_same_on_any_machine():
+    """They come from BLAKE2 and not from a device's random numbers."""
+    digest = hashlib.blake2b(np.array([1, 2, 3, 4], "<u4").tobytes(), key=KEY, digest_size=6).hexdigest()
+    assert Watermark(KEY).test([1, 2, 3, 4]).p_value == pytest.approx(1 - int(digest, 16) / 2**48)
+
+
+def test_the_gpu_benchmark_needs_only_transformers():
+    script = (
+        "import runpy, sys; sys.modules.update(dict.fromkeys(['pydantic', 'numba', 'ray', 'ctranslate2'])); "
+        "runpy.run_module('benchmarks.generation.cuda')"
+    )
+    small = ["--blocks", "1", "--heads", "1", "--batches", "2", "--rounds", "1"]
+    output = subprocess.check_output(
+        [sys.executable, "-c", script, *small], cwd=Path(__file__).parents[2], text=True
+    )
+    assert "new tokens/s; fgray is" in output

@@ -2,9 +2,12 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 from dataclasses import dataclass, fields, replace
 
+import cloudpickle
 import psutil
 import pyarrow as pa
 import pytest
@@ -16,6 +19,7 @@ from fgray.core.storage import save_table
 from fgray.generation.task import GeneratorTask
 from fgray.generation.weights import from_pretrained
 from fgray.pipelines.fitting import Job, fit
+from fgray.pipelines.loss_log import read_losses
 
 
 @pytest.fixture
@@ -70,16 +74,16 @@ def assert_trained_as_in_a_bare_loop(job, steps):
     torch.testing.assert_close(exported["tokens.weight"], weights["tokens.weight"], atol=2e-4, rtol=0)
 
 
-@pytest.mark.parametrize(("workers", "zero", "micro_batch"), [(1, 1, 8), (2, 2, 2), (2, 3, 8)])
+@pytest.mark.parametrize(("workers", "zero", "micro_batch"), [(2, 2, 2), (2, 3, 8)])
 def test_one_worker_and_two_have_the_same_losses(shared_ray, job, workers, zero, micro_batch):
-    """Each is within 5e-5 of the bare loop, so they are within 1e-4 of each other."""
+    """Each is within 5e-5 of the bare loop, as one worker is below, so they are within 1e-4 of each other."""
     assert_trained_as_in_a_bare_loop(
         job, fit(with_loop(job, zero=zero, micro_batch=micro_batch), "", workers)
     )
 
 
 def failing(task, kill):
-    """The task, but the first time that it reaches stage 2 a worker dies or, without `kill`, the loss is NaN."""
+    """The task, but the first time that it reaches stage 2 a worker dies or, without `kill`, the gradient is NaN."""
 
     @dataclass(frozen=True)
     class Failing(GeneratorTask):
@@ -91,7 +95,9 @@ def failing(task, kill):
                 if kill:
                     time.sleep(5)  # Ray Train learns of a checkpoint by polling
                     os.kill(os.getpid(), signal.SIGKILL)
-                torch.nn.functional.gelu = lambda x, **_: x * torch.nan  # only in this worker's process
+                # Only in this worker's process. The root of 0 adds nothing, and has no finite slope.
+                gelu = torch.nn.functional.gelu
+                torch.nn.functional.gelu = lambda x, **options: gelu(x, **options) + (x - x.detach()).sqrt()
             return super().batch(phase, step)
 
     return Failing(*(getattr(task, field.name) for field in fields(task)))
@@ -103,7 +109,7 @@ def test_a_killed_worker_goes_on_from_the_checkpoint_with_the_same_losses(shared
     assert_trained_as_in_a_bare_loop(job, steps)
 
 
-def test_a_run_stopped_by_a_bad_loss_resumes_on_more_workers(shared_ray, job):
+def test_a_run_stopped_by_a_bad_gradient_keeps_its_checkpoint_and_resumes_on_more_workers(shared_ray, job):
     with pytest.raises(FgrayError, match="finite at step 6"):
         fit(with_loop(replace(job, task=failing(job.task, kill=False)), checkpoint_minutes=1e-9), "", 1)
     assert [path.name for path in job.checkpoints.glob("step-*")] == ["step-5"]
@@ -113,17 +119,60 @@ def test_a_run_stopped_by_a_bad_loss_resumes_on_more_workers(shared_ray, job):
     assert_trained_as_in_a_bare_loop(job, steps)
 
 
-def test_workers_on_one_machine_open_no_tcp_store(shared_ray, job):
-    """It would listen on every interface and call the DNS server."""
+DRIVER = """
+import pickle, sys
+from fgray.pipelines.fitting import fit
+try:
+    fit(pickle.load(sys.stdin.buffer), "", 1)
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+def stopped(job, stop, at):
+    """Train in a driver of its own, and signal it at a step. Gives its status, and the worker's addresses."""
 
     @dataclass(frozen=True)
-    class Looking(GeneratorTask):
-        def export(self, name, weights):
-            sockets = psutil.Process().net_connections("inet")
-            (self.folder / "addresses").write_text(" ".join(socket.laddr.ip for socket in sockets))
+    class Waiting(GeneratorTask):
+        def batch(self, phase, step):
+            if (phase.name, step) == at:
+                time.sleep(4)  # Ray Train learns of a checkpoint by polling
+                (self.folder / f"waiting-{os.getpid()}").touch()
+                time.sleep(300)
+            return super().batch(phase, step)
 
-    fit(replace(job, task=Looking(*(getattr(job.task, field.name) for field in fields(job.task)))), "")
-    assert set((job.folder / "addresses").read_text().split()) <= {"127.0.0.1", "::ffff:127.0.0.1"}
+    waiting = replace(job, task=Waiting(*(getattr(job.task, field.name) for field in fields(job.task))))
+    with subprocess.Popen([sys.executable, "-c", DRIVER], stdin=subprocess.PIPE) as driver:
+        driver.stdin.write(cloudpickle.dumps(with_loop(waiting, checkpoint_minutes=1e-9)))
+        driver.stdin.close()
+        while not (mark := next(job.folder.glob("waiting-*"), None)):
+            assert driver.poll() is None
+            time.sleep(0.1)
+        mark.unlink()
+        sockets = psutil.Process(int(mark.name.split("-")[1])).net_connections("inet")
+        started = psutil.Process(driver.pid).children(recursive=True)
+        names = {process: process.name() for process in started}
+        driver.send_signal(stop)
+        status = driver.wait(60)
+    # After a kill, Ray's two idle agents take a minute to notice. Nothing else may stay.
+    agents = [process for process in started if names[process].endswith("Agent") and stop == signal.SIGKILL]
+    _, left = psutil.wait_procs(set(started) - set(agents), timeout=30)
+    assert [process for process in left if process.status() != psutil.STATUS_ZOMBIE] == []
+    for agent in filter(psutil.Process.is_running, agents):
+        agent.kill()
+    return status, {socket.laddr.ip for socket in sockets}
+
+
+def test_after_ctrl_c_and_after_a_killed_driver_it_resumes_with_the_same_losses(shared_ray, job):
+    status, addresses = stopped(job, signal.SIGINT, ("stage1", 1))
+    assert status == 130
+    # torch's TCP store would listen on every interface and call the DNS server.
+    assert addresses <= {"127.0.0.1", "::ffff:127.0.0.1"}
+    first = read_losses(job.losses)
+    assert stopped(job, signal.SIGKILL, ("stage2", 1))[0] == -9
+    second, steps = read_losses(job.losses), fit(job, "", 1)
+    assert (steps[:3], steps[:6]) == (first, second)  # with their seconds, so none was taken again
+    assert_trained_as_in_a_bare_loop(job, steps)
 
 
 def test_more_workers_than_examples_are_refused(shared_ray, job):

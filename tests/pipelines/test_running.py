@@ -2,18 +2,22 @@ import json
 import shutil
 import stat
 
+import lxml.html
 import numpy as np
 import pyarrow as pa
 import pytest
 import torch
 from safetensors.torch import load_file
+from tensorboardX.proto.event_pb2 import Event
 
 import fgray
 from fgray.corpus.reader import open_corpus
 from fgray.corpus.selection import some_pairs
 from fgray.detection.gathering import unseen_articles
-from fgray.generation.generator import DetectorSamples
+from fgray.evaluation.report import report_page
+from fgray.generation.generator import UnmarkedSamples
 from fgray.generation.stored import StoredModel
+from fgray.pipelines.loss_log import read_losses
 from fgray.sample import ARTICLES
 
 CLAIMS = ["The Marlpit levee failed and flooded Dunnowick.", "Wolves have come back to the valley."]
@@ -91,9 +95,43 @@ def test_an_empty_claim_keeps_its_row_and_gets_no_article(tiny_run):
 
 def test_samples_for_the_detector_carry_no_watermark(tiny_run):
     stored = StoredModel(tiny_run.model.folder)
-    (sample,) = DetectorSamples(tiny_run.model.folder)(pa.table({"id": ["0"], "claim": CLAIMS[:1]}))
+    (sample,) = UnmarkedSamples(tiny_run.model.folder)(pa.table({"id": ["0"], "claim": CLAIMS[:1]}))
     assert stored.watermark.test(stored.vocabulary.encode(sample.text)).p_value > 1e-5
 
 
 def test_only_its_owner_can_read_the_watermarks_key(tiny_run):
     assert stat.S_IMODE(tiny_run.model.file("watermark.key").stat().st_mode) == 0o600
+
+
+def test_streamed_passages_are_the_articles_text(tiny_run):
+    model, index = tiny_run.model.folder, tiny_run.index.folder
+    *passages, article = fgray.stream(CLAIMS[:1], model, index, seed=3, tokens=400)
+    assert article == fgray.generate(CLAIMS[:1], model, index, seed=3, tokens=400)[0]
+    assert "".join(passage.text for passage in passages) == article.text
+    assert all(passage.synthetic for passage in passages)
+
+
+def test_tensorboard_gets_each_steps_loss(tiny_run):
+    (file,) = tiny_run.model.file("tensorboard").iterdir()
+    content, losses = file.read_bytes(), {}
+    while content:  # a record is its length, a checksum, an event and a checksum
+        end = 12 + int.from_bytes(content[:8], "little")
+        event, content = Event.FromString(content[12:end]), content[end + 4 :]
+        losses.update((event.step, each.simple_value) for each in event.summary.value if each.tag == "loss")
+    steps = read_losses(tiny_run.model.file("losses.jsonl"))
+    assert losses == pytest.approx({step["step"]: step["loss"] for step in steps})
+
+
+def test_the_report_needs_no_other_file_and_keeps_text_as_text(tiny_run):
+    assert tiny_run.evaluation.model in (tiny_run.folder / "report.html").read_text()
+    hostile = tiny_run.example.model_copy(
+        update={"claim": "<script>x</script>", "text": "<img src=//x.example>"}
+    )
+    evaluation = tiny_run.evaluation.model_copy(update={"samples": [hostile]})
+    steps = read_losses(tiny_run.model.file("losses.jsonl"))
+    page = lxml.html.fromstring(report_page(tiny_run.model, steps, evaluation, tiny_run.detector))
+    assert page.xpath("//script") == []
+    assert [link[:11] for _, _, link, _ in page.iterlinks()] == ["data:image/"] * 3
+    shown = page.text_content()
+    assert all(text in shown for text in (hostile.claim, hostile.text, hostile.facts[0].text, "Synthetic"))
+    assert f"{evaluation['loss'].human.value:.3f}" in shown

@@ -16,6 +16,7 @@ training:
   warm_up: 50 steps
   stage1: 180 steps
   stage2: 80 steps
+  facts_from: stage2
   early_step: null
   rates: {encoder: 2.0e-4, decoder: 1.0e-4, tokens: 0, reconstructor: 2.0e-4}
   reconstruction_weight: 0.001
@@ -79,3 +80,17 @@ detector:
     batch_pairs: 4
     decoder_rate: 1.0e-4
     head_rate: 1.0e-3
+evaluation:
+  articles: 100
+  split: test
+  stance: cross-encoder/nli-MiniLM2-L6-H768
+  tagger: en_core_web_sm
+  unmarked: false
+stance:
+  pretrained: cross-encoder/ms-marco-MiniLM-L6-v2
+  pairs_a_label: 3500
+  tokens: 128
+  epochs: 1
+  patience: 1
+  batch: 16
+  rate: 1.0e-4

@@ -14,3 +14,7 @@ detector:
   training_pairs: 19
   test_pairs: 10
   factgen: {human_articles: 19, calibration_words: 100}
+evaluation:
+  articles: 8
+  stance: null
+  tagger: null

@@ -49,3 +49,11 @@ detector:
     epochs: 3  # *
     decoder_rate: 5.0e-5  # *
     calibration_words: 800  # *
+evaluation:
+  articles: 20000  # the whole test split
+stance:
+  pretrained: FacebookAI/roberta-base
+  pairs_a_label: 100000
+  tokens: 512  # *
+  epochs: 3  # *
+  rate: 2.0e-5  # *

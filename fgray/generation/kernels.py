@@ -1,0 +1,121 @@
+"""Decoding on a CPU, where a step's cost is reading the weights and the cache from memory."""
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from fgray.core import hardware
+
+_FEW = {torch.bfloat16: 3, torch.float32: 8}  # rows, up to which int8 weights are the faster
+
+
+_kernel = numba.njit(parallel=True, fastmath=True, cache=True, nogil=True)
+
+
+@_kernel
+def _int8_product(
+    x: np.ndarray, inputs: np.ndarray, weights: np.ndarray, scales: np.ndarray, bias: np.ndarray
+) -> np.ndarray:
+    """Four far-apart outputs at once: one stream of weights does not use up a core's share of the memory."""
+    outputs, scaled = len(weights), np.empty_like(x)
+    for row, column in np.ndindex(x.shape):
+        scaled[row, column] = x[row, column] * inputs[column]
+    out, quarter = np.empty((len(x), outputs), np.float32), (outputs + 3) // 4
+    for first in numba.prange(quarter):
+        a, last = int(np.int64(first)), outputs - 1
+        b, c, d = min(a + quarter, last), min(a + 2 * quarter, last), min(a + 3 * quarter, last)
+        for row in range(len(x)):
+            to_a = to_b = to_c = to_d = np.float32(0)
+            for column in range(x.shape[1]):
+                value = scaled[row, column]
+                to_a += value * np.float32(weights[a, column])
+                to_b += value * np.float32(weights[b, column])
+                to_c += value * np.float32(weights[c, column])
+                to_d += value * np.float32(weights[d, column])
+            for output, total in ((a, to_a), (b, to_b), (c, to_c), (d, to_d)):
+                out[row, output] = total * scales[output] + bias[output]
+    return out
+
+
+@numba.njit(inline="always")
+def _from_bf16(bits: np.uint16) -> np.float32:
+    return np.uint32(np.uint32(bits) << 16).view(np.float32)
+
+
+@_kernel
+def _attention(qkv: np.ndarray, cache: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    rows, _, heads, width = qkv.shape
+    mixed, bits = np.empty((rows, heads, width), np.float32), qkv.view(np.uint32)
+    for task in numba.prange(rows * heads):
+        row, head = task // heads, task % heads
+        keys, values, end = cache[0, row, head], cache[1, row, head], slots[row] + 1
+        query, total = qkv[row, 0, head], mixed[row, head]
+        for at in range(width):
+            keys[end - 1, at] = (bits[row, 1, head, at] + 0x8000) >> 16
+            values[end - 1, at] = (bits[row, 2, head, at] + 0x8000) >> 16
+            total[at] = 0
+        scores = np.empty(end, np.float32)
+        for column in range(end):
+            score = np.float32(0)
+            for at in range(width):
+                score += query[at] * _from_bf16(keys[column, at])
+            scores[column] = score
+        highest, mass, scale = scores.max(), np.float32(0), np.float32(width**-0.5)
+        for column in range(end):
+            weight = np.exp((scores[column] - highest) * scale)
+            mass += weight
+            for at in range(width):
+                total[at] += weight * _from_bf16(values[column, at])
+        for at in range(width):
+            total[at] /= mass
+    return mixed
+
+
+def cached_attention(qkv: Tensor, cache: Tensor, slots: Tensor) -> Tensor:
+    """Put each row's key and value in its slot of a bf16 cache, and attend up to there.
+
+    `qkv` is [rows, 3, heads, width], and `cache` is [2, rows or more, heads, columns, width].
+    """
+    return torch.from_numpy(_attention(qkv.float().numpy(), cache.view(torch.uint16).numpy(), slots.numpy()))
+
+
+class QuickLinear(nn.Module):
+    """A linear layer that keeps its weights twice: in int8 for a few rows, and laid out for oneDNN for more.
+
+    Only the weights are rounded to int8, each output's by its own scale and each input's by another.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        inputs = weight.float().square().mean(0).sqrt().clamp(min=1e-8)
+        even = weight.float() / inputs
+        scales = even.abs().amax(1).clamp(min=1e-8) / 127
+        rounded = even.div_(scales[:, None]).round_().to(torch.int8)
+        offsets = torch.zeros_like(scales) if bias is None else bias.float()
+        self._int8 = [each.numpy() for each in (inputs, rounded.contiguous(), scales, offsets)]
+        self._few, self._bias, self._weight = _FEW[weight.dtype], bias, weight
+        if weight.dtype == torch.bfloat16:
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, 16)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if len(x) <= self._few:
+            return torch.from_numpy(_int8_product(x.float().numpy(), *self._int8))
+        x = x.to(self._weight.dtype)
+        if self._weight.is_mkldnn:
+            return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "none", [], "")
+        return F.linear(x, self._weight, self._bias)
+
+
+def quicken(module: nn.Module) -> None:
+    """Put a `QuickLinear` in the place of each linear layer."""
+    for parent in list(module.modules()):
+        for name, layer in list(parent.named_children()):
+            if isinstance(layer, nn.Linear):
+                setattr(parent, name, QuickLinear(layer.weight.data, layer.bias.data))
+
+
+def use_own_cores() -> None:
+    """For the calling thread."""
+    numba.set_num_threads(min(hardware.threads(), numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
