@@ -12,7 +12,7 @@ from fgray.core.progress import log
 from fgray.corpus.reader import Corpus
 from fgray.corpus.selection import held_out_pairs, some_rows
 from fgray.detection.examples import FACTGEN, FEWEST, Example, Use
-from fgray.detection.labels import with_machine
+from fgray.detection.labels import with_machine, without_machine
 from fgray.detection.normalising import normalised
 from fgray.detection.prose import FEWEST_WORDS, first_words, unreadable, word_count
 from fgray.detection.settings import DetectorSettings, KindSettings
@@ -53,7 +53,7 @@ def labelled_examples(corpus: Corpus, count: int, seed: int, machine_label: str 
 
 def human_examples(corpus: Corpus, count: int, seed: int) -> Iterator[Example]:
     """Where there are many outlets they are the groups, so that calibration is on outlets that training lacks."""
-    rows = some_rows((piece.read().table for piece in corpus.pieces), count, seed)
+    rows = some_rows((without_machine(piece.read().table) for piece in corpus.pieces), count, seed)
     sources = rows["source"].to_pylist()
     by_outlet = len(set(sources)) >= _MANY_OUTLETS
     for text, source in zip(rows["text"].to_pylist(), sources, strict=True):

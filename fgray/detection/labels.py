@@ -13,6 +13,12 @@ def _plain(label: str) -> str:
     return "".join(filter(str.isalnum, label.casefold().removesuffix(".0")))
 
 
+def without_machine(table: pa.Table) -> pa.Table:
+    """The rows that no label calls machine-written."""
+    kept = [_plain(label or "") not in _MACHINE for label in table["label"].to_pylist()]
+    return table.filter(pa.array(kept, pa.bool_()))
+
+
 def with_machine(table: pa.Table, machine_label: str | None) -> pa.Table:
     """The rows, with a `machine` column. A row without a label is told by its generator: human or any other."""
     flags = []

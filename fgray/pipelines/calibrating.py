@@ -30,7 +30,7 @@ def calibrate(
     """
     stored = StoredDetector(detector)
     manifest = stored.artefact.manifest
-    with open_corpus(human, "texts", options) as corpus:
+    with open_corpus(human, "labelled", options) as corpus:
         inputs = {"human": corpus.fingerprint, "detector": stored.artefact.version}
         work = fingerprint(inputs, fpr, texts)
         if done := finished(out, KIND, work, overwrite=overwrite):

@@ -84,6 +84,10 @@ def test_calibrating_on_a_house_style_stops_accusing_it(ngram, labelled, tmp_pat
     assert [row.score for row in after] == [row.score for row in before]
 
 
+def test_calibrating_on_a_labelled_file_takes_only_its_human_rows(ngram, labelled, tmp_path):
+    assert fgray.calibrate(labelled[0], tmp_path, ngram.folder).manifest.results["calibration_texts"] == 140
+
+
 def test_a_detector_can_be_calibrated_in_place(ngram, sample, tmp_path):
     folder, articles = shutil.copytree(ngram.folder, tmp_path / "copy"), [row["article"] for row in sample]
     with pytest.raises(fgray.FgrayError, match="--overwrite"):
