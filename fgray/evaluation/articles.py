@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import BaseModel, Field
 
+from fgray.core.progress import log
 from fgray.core.records import Generated
 from fgray.evaluation import wording
 from fgray.evaluation.entities import Tagger
@@ -66,6 +67,7 @@ def measured(
     }
     figures: dict[str, dict[str, Estimate | None]] = {}
     for column, texts in columns.items():
+        log.info(f"Measuring the {column} articles")
         articles = openings(vocabulary, humans if column == "human" else texts)
         tokens, losses = list(map(len, articles)), summed_losses(model, vocabulary, sources, articles)
         p_values = [stored.watermark.test(vocabulary.encode(text)).p_value for text in texts]
