@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from benchmarks.rows import data
 from benchmarks.timing import FGRAY, execute
 
 WORK = Path(os.environ.get("FGRAY_BENCH") or Path(tempfile.gettempdir(), "fgray-benchmarks"))
@@ -17,7 +18,7 @@ WORK.mkdir(parents=True, exist_ok=True)
 
 def corpus(scale=1):
     """CNN's training files. At a larger scale, each further copy deals their paragraphs out afresh."""
-    files = sorted(Path(os.environ["FGRAY_DATA"], "cnn").glob("train-*.parquet"))
+    files = sorted((data() / "cnn").glob("train-*.parquet"))
     made = [WORK / f"train-{copy:05}-of-{scale:05}.parquet" for copy in range(1, scale)]
     if not all(path.exists() for path in made):
         articles = pc.split_pattern(column(files, "article").cast(pa.large_string()), "\n").combine_chunks()

@@ -9,7 +9,8 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from fgray.core.errors import FgrayError
-from fgray.detection.prose import FEWEST_WORDS, first_words, passages, word_count
+from fgray.detection.prose import FEWEST_WORDS, passages, word_count
+from fgray.generation.vocabulary import first_words
 
 Use = Literal["training", "test", "calibration"]
 
@@ -33,6 +34,12 @@ class Example:
 def chance(name: str, *salt: object) -> float:
     """A number from 0 to 1 that depends only on its arguments."""
     return xxh3_64_intdigest(repr((name, salt)).encode()) / 2**64
+
+
+def numbered(names: Iterable[object]) -> np.ndarray:
+    """A number for each name, counting from 0 in the order in which they first occur."""
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names])
 
 
 def distinct(examples: Iterable[Example]) -> list[Example]:

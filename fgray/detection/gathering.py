@@ -14,8 +14,9 @@ from fgray.corpus.selection import held_out_pairs, some_rows
 from fgray.detection.examples import FACTGEN, FEWEST, Example, Use
 from fgray.detection.labels import with_machine, without_machine
 from fgray.detection.normalising import normalised
-from fgray.detection.prose import FEWEST_WORDS, first_words, unreadable, word_count
+from fgray.detection.prose import FEWEST_WORDS, unreadable, word_count
 from fgray.detection.settings import DetectorSettings, KindSettings
+from fgray.generation.vocabulary import first_words
 
 HELD_OUT = ("validation", "test")
 

@@ -24,10 +24,6 @@ def word_count(text: str) -> int:
     return text.count(" ") + 1 if text else 0
 
 
-def first_words(text: str, count: int) -> str:
-    return " ".join(text.split(" ", count)[:count])
-
-
 def unreadable(text: str) -> str | None:
     """Why the detector cannot judge this text, if it cannot."""
     count, letters = word_count(text), sum(map(str.isalpha, text))

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from sklearn.metrics import roc_curve
 
 from fgray.core.records import Detected
+from fgray.detection.examples import numbered
 from fgray.evaluation.intervals import Estimate, bootstrapped, share
 
 _RATE = 0.01
@@ -41,9 +42,7 @@ class Outcomes:
     def of(cls, results: Iterable[Detected], machine: Iterable[bool], groups: Iterable[object]) -> "Outcomes":
         rows = [(-np.inf if r.score is None else r.score, r.verdict == "machine") for r in results]
         scores, flagged = map(np.array, zip(*rows, strict=True))
-        numbers: dict[object, int] = {}
-        numbered = [numbers.setdefault(group, len(numbers)) for group in groups]
-        return cls(scores, flagged, np.array(list(machine)), np.array(numbered))
+        return cls(scores, flagged, np.array(list(machine)), numbered(groups))
 
     @property
     def accuracy(self) -> float:

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
 
-from fgray.detection.examples import FACTGEN, Example
+from fgray.detection.examples import FACTGEN, Example, numbered
 
 _FOLDS = 3
 _PLAIN = 0.95  # a generator is plain to see if its mean score is above this share of the human scores
@@ -30,7 +30,7 @@ def fit_heads(
     matrices: Sequence[Any], passages: Sequence[Example], seed: int
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Weights, [width, heads] for each matrix, and biases. The log-sum-exp of the heads' logits is the score."""
-    machine, groups = np.array([e.machine for e in passages]), _numbered([e.group for e in passages])
+    machine, groups = np.array([e.machine for e in passages]), numbered([e.group for e in passages])
 
     def fitted(style: np.ndarray) -> _Head:
         rows = np.flatnonzero(style | ~machine)
@@ -45,18 +45,13 @@ def fit_heads(
 
     scores = np.zeros(len(passages))
     scores[styles[0] | ~machine] = heads[0].held_out
-    authors = _numbered([(e.generator or e.group) if e.machine else "" for e in passages])
+    authors = numbered([(e.generator or e.group) if e.machine else "" for e in passages])
     means = (np.bincount(authors, scores) / np.bincount(authors))[authors]
     plain = styles[0] & (means > np.quantile(scores[~machine], _PLAIN))
     if enough(plain) and enough(styles[0] & ~plain):
         heads[:1] = fitted(plain), fitted(styles[0] & ~plain)
     biases = [head.bias - _DOUBT * (place > 0) for place, head in enumerate(heads)]
     return [np.column_stack(each) for each in zip(*(h.weights for h in heads), strict=True)], np.array(biases)
-
-
-def _numbered(names: Sequence[str]) -> np.ndarray:
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names])
 
 
 def _head(matrices: Sequence[Any], machine: np.ndarray, groups: np.ndarray, seed: int) -> _Head:
