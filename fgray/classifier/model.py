@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from fgray.classifier.mean_pooled import BINARY, MeanPooled
 from fgray.core.errors import FgrayError
 from fgray.core.hardware import for_inference
 from fgray.core.pretrained import pretrained_folder, quiet_transformers
@@ -21,12 +23,18 @@ _PASS = {"cpu": 1024, "cuda": 32768}  # tokens
 
 
 def load_network(folder: Path, **options: Any) -> Any:
-    from transformers import AutoModelForSequenceClassification
+    """`options` change its configuration. Where its heads are binary, it is mean-pooled."""
+    from transformers import AutoConfig, AutoModelForSequenceClassification
 
     quiet_transformers()
     try:
-        return AutoModelForSequenceClassification.from_pretrained(folder, dtype=torch.float32, **options)
-    except (OSError, ValueError) as error:
+        config = AutoConfig.from_pretrained(folder, **options)
+        if options.get("problem_type") == BINARY or getattr(config, "mean_pooled", False):
+            return MeanPooled.load(folder, config)
+        return AutoModelForSequenceClassification.from_pretrained(
+            folder, config=config, dtype=torch.float32, ignore_mismatched_sizes=bool(options)
+        )
+    except (OSError, ValueError, SafetensorError) as error:
         raise FgrayError(f"{folder} is damaged, or is not a model that can classify text.") from error
 
 
@@ -68,7 +76,7 @@ class Classifier:
         runs = Runs.of(self._tokenizer, texts)
         return runs.pooled(predicted_logits(self._network, [(ids, [0] * len(ids)) for ids in runs.ids]))
 
-    def pairs(self, pairs: Sequence[Pair]) -> np.ndarray:
-        """The logits of each pair. The longer of its texts is cut to fit."""
-        encodings = self._tokenizer.encode_batch_fast(list(pairs))
+    def cut(self, inputs: Sequence[str] | Sequence[Pair]) -> np.ndarray:
+        """The logits of each text or pair, cut to fit. Of a pair, the longer text is cut."""
+        encodings = self._tokenizer.encode_batch_fast(list(inputs))
         return predicted_logits(self._network, [(each.ids, each.type_ids) for each in encodings])

@@ -16,6 +16,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from fgray.classifier.mean_pooled import BINARY, MeanPooled
 from fgray.classifier.model import Encoded, load_network, network_logits, predicted_logits
 from fgray.classifier.settings import FineTuning
 from fgray.core.artefact import replacing
@@ -38,17 +39,19 @@ class Classifying(nn.Module):
 
     def forward(self, share: list[Example], batch: list[Example]) -> dict[str, Tensor]:
         logits = network_logits(self.network, [encoded for encoded, _ in share])
-        return {"loss": _summed_loss(logits, [label for _, label in share], self._weights) / len(batch)}
+        return {"loss": self.summed_loss(logits, [label for _, label in share]) / len(batch)}
 
-
-def _summed_loss(logits: Tensor, labels: list[int], weights: Sequence[float]) -> Tensor:
-    wanted = torch.tensor(labels, device=logits.device)
-    return F.cross_entropy(logits, wanted, logits.new_tensor(weights), reduction="sum")
+    def summed_loss(self, logits: Tensor, labels: Sequence[int]) -> Tensor:
+        wanted, weights = torch.tensor(labels, device=logits.device), logits.new_tensor(self._weights)
+        if isinstance(self.network, MeanPooled):
+            flags = F.one_hot(wanted, len(weights)).to(logits)
+            return F.binary_cross_entropy_with_logits(logits, flags, weights[wanted, None], reduction="sum")
+        return F.cross_entropy(logits, wanted, weights, reduction="sum")
 
 
 @dataclass(frozen=True)
 class ClassifierTask:
-    """It keeps the epoch with the lowest validation loss, in a folder that transformers can load."""
+    """It keeps the epoch with the lowest validation loss, or with no validation rows the last."""
 
     settings: FineTuning
     seed: int
@@ -56,6 +59,7 @@ class ClassifierTask:
     weights: list[float]  # of each label in the loss
     scratch: Path
     out: Path
+    binary: bool  # a mean-pooled encoder with a head for each label, in place of transformers' classifier
 
     @classmethod
     def prepared(
@@ -68,6 +72,7 @@ class ClassifierTask:
         out: Path,
         *,
         balanced: bool,
+        binary: bool = False,
     ) -> "ClassifierTask":
         """`examples` has `text`, `label` (a number), `validation` (a flag) and optionally a second text, `pair`."""
         held_out = examples["validation"].to_numpy()
@@ -75,7 +80,7 @@ class ClassifierTask:
         save_table(scratch / "validation.arrow", examples.filter(held_out))
         counts = np.bincount(examples["label"].to_numpy(), minlength=len(labels)).clip(1)
         weights = counts.mean() / counts if balanced else np.ones(len(labels))
-        task = cls(settings, seed, labels, weights.tolist(), scratch, out)
+        task = cls(settings, seed, labels, weights.tolist(), scratch, out, binary)
         shutil.copyfile(pretrained_folder(settings.pretrained) / "tokenizer.json", out / "tokenizer.json")
         task._network().config.save_pretrained(out)
         return task
@@ -93,7 +98,7 @@ class ClassifierTask:
         steps = math.ceil(len(self._training) / self.batch_size)
         return {str(epoch): epoch * steps for epoch in range(1, self.settings.epochs + 1)}
 
-    def module(self) -> Classifying:
+    def module(self) -> Any:
         return Classifying(self._network(), self.weights)
 
     def groups(self, module: Any) -> list[tuple[list[nn.Parameter], float]]:
@@ -107,20 +112,26 @@ class ClassifierTask:
 
     def export(self, name: str, weights: dict[str, Tensor]) -> bool:
         weights = {key.removeprefix("network."): value for key, value in weights.items()}
-        network = self._network()
-        network.load_state_dict(weights, strict=False)  # the buffers are not among them
-        encoded, labels = zip(*self._examples(load_table(self.scratch / "validation.arrow")), strict=True)
-        logits = torch.from_numpy(predicted_logits(for_inference(network), encoded))
+        if not len(validation := load_table(self.scratch / "validation.arrow")):
+            self._keep(weights)
+            return False
+        module = self.module()
+        module.network.load_state_dict(weights, strict=False)  # the buffers are not among them
+        encoded, labels = zip(*self._examples(validation), strict=True)
+        logits = torch.from_numpy(predicted_logits(for_inference(module.network), encoded))
         file = self.out / VALIDATION
         losses = json.loads(file.read_text()) if file.exists() else {}
-        losses[name] = float(_summed_loss(logits, list(labels), self.weights)) / len(labels)
+        losses[name] = float(module.summed_loss(logits, labels)) / len(labels)
         if min(losses, key=losses.__getitem__) == name:
-            with replacing(self.out / "model.safetensors") as path:
-                save_file(weights, path, {"format": "pt"})
+            self._keep(weights)
         with replacing(file) as path:
             path.write_text(json.dumps(losses))
         so_far, patience = list(losses.values())[: int(name)], self.settings.patience
         return min(so_far[-patience:]) > min(so_far[:-patience], default=math.inf) - _GAIN
+
+    def _keep(self, weights: dict[str, Tensor]) -> None:
+        with replacing(self.out / "model.safetensors") as path:
+            save_file(weights, path, {"format": "pt"})
 
     def _network(self) -> Any:
         with torch.random.fork_rng(devices=[]):
@@ -129,7 +140,7 @@ class ClassifierTask:
                 pretrained_folder(self.settings.pretrained),
                 id2label=dict(enumerate(self.labels)),
                 label2id={label: number for number, label in enumerate(self.labels)},
-                ignore_mismatched_sizes=True,
+                problem_type=BINARY if self.binary else None,
             )
 
     def _examples(self, table: pa.Table) -> Iterable[Example]:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import fgray
-from fgray.cli.files import chosen_input, estimates, reads_files, reads_labelled_files, show
+from fgray.cli.files import chosen_input, estimates, reads_files, reads_files_with, show
 from fgray.cli.options import (
     Articles,
     Changes,
@@ -34,7 +34,7 @@ MachineLabel = Annotated[
 ]
 
 
-@reads_labelled_files
+@reads_files_with("label", "generator", "group")
 def train_detector(
     labelled: Annotated[list[str] | None, typer.Argument(help="Texts labelled human or machine.")] = None,
     *,
@@ -112,7 +112,7 @@ def calibrate(
     say(detector_lines(calibrated))
 
 
-@reads_labelled_files
+@reads_files_with("label", "generator", "group")
 def evaluate_detector(
     labelled: Articles,
     *,

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 import fgray
-from fgray.cli.files import estimates, reads_files, reads_labelled_files, show
+from fgray.cli.files import estimates, reads_files, reads_files_with, show
 from fgray.cli.options import Articles, Changes, Overwrite, Recipe, Results, Verbose, Workers, parsed
 from fgray.cli.summary import say, stance_lines
 from fgray.corpus.options import Files, ReadOptions
@@ -91,7 +91,7 @@ def ablate(
     show(table, None, columns)
 
 
-@reads_labelled_files
+@reads_files_with("label")
 def train_stance(
     pairs: Annotated[list[str], typer.Argument(help="Rows of a headline, a body and a stance, as in FNC-1.")],
     *,

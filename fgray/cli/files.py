@@ -33,11 +33,13 @@ _HELP = {
     "label_column": "The column of labels.",
     "generator_column": "The column that names the model behind a machine text.",
     "group_column": "The column that joins the rows which come from one article.",
+    "leaning_column": "The column of a source's political leaning.",
+    "evidence_column": "The column that a row is checked against. '' reads none.",
     "encoding": "The encoding of text files.",
     "date_order": "How to read a date such as 01/02/2024.",
     "txt_rows": "Whether a row is a line of a .txt file, or the whole file.",
 }
-_LABELLED = ("label_column", "generator_column", "group_column")
+_SPECIAL = ("label", "generator", "group", "leaning", "evidence")  # columns that few commands read
 _TERMINAL_ROWS = 50
 _TERMINAL_CHARACTERS = 3000  # of one cell
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -46,7 +48,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 Columns = Sequence[str] | Mapping[str, Callable[[Any], Any]]
 
 
-def reads_files(command: Callable[..., None], *, labelled: bool = False) -> Callable[..., None]:
+def reads_files(command: Callable[..., None], *, also: Sequence[str] = ()) -> Callable[..., None]:
     """Put an option for each field of ReadOptions in the place of a command's `options` parameter."""
     added = [
         inspect.Parameter(
@@ -56,7 +58,7 @@ def reads_files(command: Callable[..., None], *, labelled: bool = False) -> Call
             annotation=Annotated[field.type, typer.Option(help=_HELP[field.name], rich_help_panel="Input")],
         )
         for field in fields(ReadOptions)
-        if labelled or field.name not in _LABELLED
+        if field.name.removesuffix("_column") not in set(_SPECIAL) - set(also)
     ]
 
     @functools.wraps(command)
@@ -71,8 +73,8 @@ def reads_files(command: Callable[..., None], *, labelled: bool = False) -> Call
     return with_options
 
 
-def reads_labelled_files(command: Callable[..., None]) -> Callable[..., None]:
-    return reads_files(command, labelled=True)
+def reads_files_with(*columns: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return functools.partial(reads_files, also=columns)
 
 
 def chosen_input(locations: list[str] | None, text: str | None) -> "Input":

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from fgray.cli import detection, evaluation, generation, retrieval, work
+from fgray.cli import checking, detection, evaluation, generation, retrieval, sources, work
 from fgray.core.errors import FgrayError
 
 app = typer.Typer(
@@ -28,6 +28,10 @@ _COMMANDS: list[Callable[..., None]] = [
     detection.detect,
     detection.calibrate,
     detection.evaluate_detector,
+    checking.check,
+    sources.train_rater,
+    sources.rate,
+    sources.evaluate_rater,
     work.serve,
 ]
 for command in _COMMANDS:

@@ -44,6 +44,12 @@ Changes = Annotated[
 Workers = Annotated[
     int | None, typer.Option(min=1, help="Training workers.", show_default="one to a GPU, else one to a node")
 ]
+_FILTER: dict[str, Any] = {"rich_help_panel": "Filters"}
+_DAY = _FILTER | {"metavar": "YYYY-MM-DD"}
+Sources = Annotated[list[str] | None, typer.Option(help="Only this outlet. Repeatable.", **_FILTER)]
+NotSources = Annotated[list[str] | None, typer.Option(help="Never this outlet. Repeatable.", **_FILTER)]
+Before = Annotated[str | None, typer.Option(help="Only articles from before this day.", **_DAY)]
+After = Annotated[str | None, typer.Option(help="Only articles from after this day.", **_DAY)]
 
 
 def parsed(changes: list[str] | None) -> dict[str, Any]:

@@ -1,15 +1,13 @@
 """`fgray index` and `fgray retrieve`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from fgray.cli.files import chosen_input, reads_files, show
-from fgray.cli.options import Overwrite, Results, Text, Verbose
+from fgray.cli.options import After, Before, NotSources, Overwrite, Results, Sources, Text, Verbose
 from fgray.corpus.options import Files, ReadOptions
 from fgray.retrieval.options import DEFAULT_ENCODER, Method
-
-_DAY: dict[str, Any] = {"metavar": "YYYY-MM-DD", "rich_help_panel": "Filters"}
 
 
 @reads_files
@@ -45,14 +43,10 @@ def retrieve(
     method: Annotated[Method, typer.Option(help="How documents are ranked.")] = "tfidf",
     documents: Annotated[int, typer.Option(help="Documents for each claim.")] = 10,
     facts: Annotated[int, typer.Option(help="Facts for each claim. With 0, only documents are ranked.")] = 5,
-    source: Annotated[
-        list[str] | None, typer.Option(help="Only this outlet. Repeatable.", rich_help_panel="Filters")
-    ] = None,
-    not_source: Annotated[
-        list[str] | None, typer.Option(help="Never this outlet. Repeatable.", rich_help_panel="Filters")
-    ] = None,
-    before: Annotated[str | None, typer.Option(help="Only articles from before this day.", **_DAY)] = None,
-    after: Annotated[str | None, typer.Option(help="Only articles from after this day.", **_DAY)] = None,
+    source: Sources = None,
+    not_source: NotSources = None,
+    before: Before = None,
+    after: After = None,
     ray_above: Annotated[
         int | None,
         typer.Option(help="Use Ray Data for more claims than this.", show_default="a minute's work"),

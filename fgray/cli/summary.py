@@ -58,6 +58,24 @@ def stance_lines(stance: "Artefact") -> Iterator[str]:
         yield _entry("", f"on {test['pairs']:,} test pairs: {scores}")
 
 
+def rater_lines(rater: "Artefact") -> Iterator[str]:
+    results = rater.manifest.results
+    sources = ", ".join(f"{count:,} {rating}" for rating, count in results["sources"].items())
+    yield _entry("Rater", f"trained on {results['articles']:,} articles of these sources: {sources}")
+    if figures := results.get("left_out"):
+        yield _entry(
+            "",
+            f"with each left out in turn: MAE {figures['mae']['value']:.3f} (always high: "
+            f"{figures['mae_of_always_high']:.3f}), macro-F1 {figures['macro_f1']['value']:.3f}",
+        )
+    for number, chain in enumerate(results.get("translation", ())):
+        line = (
+            "{label}, {chain}: {articles:,} articles, BLEU {bleu:.3f}; {source_tokens:,} distinct tokens "
+            "became {translated_tokens:,}, of which {new_tokens:,} are new"
+        )
+        yield _entry("" if number else "Translated", line.format(**chain))
+
+
 def run_lines(run: "Run", out: str, caveat: str | None = None) -> Iterator[str]:
     example, verdict = run.example, run.verdict
     yield "\n" + _entry("Claim", example.claim)

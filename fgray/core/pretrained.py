@@ -19,17 +19,18 @@ def quiet_transformers() -> None:
 
 def pretrained_folder(name: str, needs: Sequence[str] = ("config.json", "*.safetensors")) -> Path:
     """The folder of a model. The hub is contacted only while the cache lacks a file matching `needs`."""
+    files = [*_FILES, *needs]
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser().resolve()
     from huggingface_hub import snapshot_download
 
     with suppress(OSError, ValueError):
-        cached = Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
+        cached = Path(snapshot_download(name, allow_patterns=files, local_files_only=True))
         if all(any(cached.glob(pattern)) for pattern in needs):
             return cached
     log.info(f"Downloading {name}")
     try:
-        return Path(snapshot_download(name, allow_patterns=_FILES))
+        return Path(snapshot_download(name, allow_patterns=files))
     except (OSError, ValueError) as error:
         raise FgrayError(
             f"Cannot get the model {name!r} ({type(error).__name__}). "

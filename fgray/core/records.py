@@ -60,3 +60,50 @@ class Detected(Record):
     reason: str
     spans: list[Span] = Field(description="Passages that look machine-written, as character offsets.")
     watermark: WatermarkTest | None
+
+
+Support = Literal["supported", "refuted", "not_enough"]
+
+
+class Evidence(BaseModel):
+    text: str
+    document_id: str | None = Field(description="Null for the row's own evidence.")
+
+
+class CheckedSentence(BaseModel):
+    text: str
+    start: int
+    end: int
+    verdict: Support
+    support: float
+    evidence: list[Evidence]
+
+
+class Checked(Record):
+    verdict: Support
+    support: float = Field(description="From 0 to 1: the mean of the sentences'.")
+    sentences: list[CheckedSentence] = Field(description="Those that make a claim, with character offsets.")
+
+
+Factuality = Literal["low", "mixed", "high"]
+
+
+class Probabilities(BaseModel):
+    low: float
+    mixed: float
+    high: float
+
+
+class Votes(BaseModel):
+    low: int
+    mixed: int
+    high: int
+
+
+class Rated(BaseModel):
+    source: str
+    rating: Factuality | None = Field(description="Null for a source with no article that can be read.")
+    probabilities: Probabilities | None
+    votes: Votes = Field(description="How many articles, each taken alone, get each rating.")
+    articles: int = Field(description="The distinct articles that were read.")
+    warning: str | None = Field(description="Says when there are too few articles.")

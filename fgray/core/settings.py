@@ -14,6 +14,7 @@ class Loop(Settings):
     precision: Literal["auto", "fp32"]  # auto: bf16 where the hardware has it
     zero: int = Field(ge=1, le=3)  # DeepSpeed's ZeRO stage
     betas: tuple[float, float]
+    epsilon: PositiveFloat  # Adam's, as are the betas
     clip: NonNegativeFloat  # the largest gradient norm; 0 for no limit
     ramp: float = Field(ge=0, le=1)  # the share of the steps over which the rates rise from zero
     decay: bool  # whether they then fall in a line to zero

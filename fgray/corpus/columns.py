@@ -22,14 +22,18 @@ USUAL_NAMES = {
              "datepublished", "datepublish", "pubdate", "timestamp"],
     "split": ["split"],
     "label": ["label", "labels", "stance", "class", "generated", "isgenerated", "ismachine",
-              "isai", "machine", "synthetic"],
+              "isai", "machine", "synthetic", "factuality", "factualreporting", "rating"],
     "generator": ["generator", "model", "llm"],
     "group": ["group", "groupid", "sourceid"],
     "attack": ["attack"],
     "task": ["task"],
+    "leaning": ["leaning", "politicalleaning", "bias", "politicalbias", "mbfcbias"],
+    "evidence": ["evidence", "evidences"],
 }  # fmt: skip
-TAGS = ["label", "generator", "group", "attack", "task"]  # read only from labelled files
+TAGS = ["label", "generator", "group", "attack", "task", "leaning"]
+_ONLY_FOR = dict.fromkeys(TAGS, "labelled") | {"evidence": "checked"}
 FIELDS = pa.schema([(name, pa.string()) for name in USUAL_NAMES])
+LISTED_FILE = re.compile(r"json.?file.?path", re.I)  # the column by which CheckThat!'s tables are known
 MAX_CELL = 16 * 2**20  # bytes
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -56,7 +60,7 @@ def find_columns(names: Sequence[str], role: Role, options: ReadOptions, where: 
     taken = {_plain(name) for name in given.values() if name}
     found = {}
     for field, name in given.items():
-        if name == "" or (field in TAGS and role != "labelled"):
+        if name == "" or _ONLY_FOR.get(field, role) != role:
             continue
         for wanted in [_plain(name)] if name else [n for n in USUAL_NAMES[field] if n not in taken]:
             alike = [n for n in names if n == name] or [n for n in names if _plain(n) == wanted]
@@ -67,6 +71,14 @@ def find_columns(names: Sequence[str], role: Role, options: ReadOptions, where: 
                 break
         if name and field not in found:
             raise FgrayError(f"{where} has no column {name!r}. Its columns are: {listed}.")
+    if role == "checked":
+        # A claim that comes with its evidence, or that the user named, is what is checked, and not its article.
+        claim_first = options.claim_column or ("evidence" in found and not options.text_column)
+        order = ["claim", "text", "title"] if claim_first else ["text", "claim", "title"]
+        if present := [found.pop(field) for field in order if field in found]:
+            found["text"] = present[0]
+        if len(present) > 1:
+            log.info(f"Checking the column {present[0]!r} of {where}. --text-column names another.")
     needed = "claim" if role == "claims" else "text"
     if len(names) == 1 and found.keys() & {"text", "claim", "title"}:
         return {needed: names[0]}

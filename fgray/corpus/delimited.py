@@ -7,7 +7,7 @@ from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 from fgray.core.errors import FgrayError
-from fgray.corpus.columns import MAX_CELL, known_columns
+from fgray.corpus.columns import LISTED_FILE, MAX_CELL, known_columns
 from fgray.corpus.formats import Row, text_lines
 from fgray.corpus.locations import File
 from fgray.corpus.options import ReadOptions
@@ -37,7 +37,8 @@ def _find_header(file: File, options: ReadOptions) -> _Header | None:
             names = [
                 cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             ]
-            known, width = known_columns(names, options), sum(map(bool, names))
+            known = known_columns(names, options) + any(map(LISTED_FILE.fullmatch, names))
+            width = sum(map(bool, names))
             if known == 1 and widest >= max(2, width):  # a row of data with a cell such as "article"
                 known = 0
             widest = max(widest, width)

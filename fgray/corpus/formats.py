@@ -62,8 +62,8 @@ def _parse(text: str, name: str, first_line: int = 1) -> Any:
         raise FgrayError(f"{name}, line {first_line} is nested too deeply. Mend or remove it.") from None
 
 
-def json_rows(file: File, options: ReadOptions) -> Iterator[Row]:
-    """JSON Lines, or one JSON document. Either is found under either suffix."""
+def json_rows(file: File, options: ReadOptions, within: str | None = None) -> Iterator[Row]:
+    """JSON Lines, or one JSON document, whose rows may be under the key `within`. Either has either suffix."""
     lines = (
         (number, line) for number, line in enumerate(text_lines(file, options, MAX_JSON), 1) if line.strip()
     )
@@ -76,7 +76,8 @@ def json_rows(file: File, options: ReadOptions) -> Iterator[Row]:
         for line in text_lines(file, options, MAX_JSON):
             if document.write(line) and document.tell() > MAX_JSON:
                 raise FgrayError(f"{file.name} is one JSON value over {MAX_JSON >> 20} MB. Use JSON Lines.")
-        values = _rows_within(_parse(document.getvalue(), file.name), options)
+        whole = _parse(document.getvalue(), file.name)
+        values = _rows_within(whole.get(within, whole) if isinstance(whole, dict) else whole, options)
     else:
         return
     for number, value in enumerate(values, 1):

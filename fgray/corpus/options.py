@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Literal
 
-Role = Literal["articles", "claims", "texts", "labelled"]
+Role = Literal["articles", "claims", "texts", "labelled", "checked"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class ReadOptions:
     label_column: str | None = None
     generator_column: str | None = None
     group_column: str | None = None
+    leaning_column: str | None = None
+    evidence_column: str | None = None
     encoding: str = "utf-8"
     date_order: Literal["day-first", "month-first"] | None = None
     txt_rows: Literal["lines", "files"] | None = None

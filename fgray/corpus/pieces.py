@@ -21,7 +21,7 @@ from fgray.corpus.stores import Store
 _TEXT = pa.string()
 SCHEMA = pa.schema(
     {"id": _TEXT, "text": _TEXT, "claim": _TEXT, "source": _TEXT, "date": pa.date32(), "split": _TEXT}
-    | dict.fromkeys(TAGS, _TEXT)
+    | dict.fromkeys([*TAGS, "evidence"], _TEXT)
 )
 REJECTED = pa.schema({"file": _TEXT, "row": pa.int64(), "id": _TEXT, "reason": _TEXT})
 
@@ -61,7 +61,7 @@ class Piece:
     def read(self) -> Rows:
         raw = self.store.load()
         self._refuse_huge_cells(raw)
-        as_written = self.role in ("texts", "labelled")
+        as_written = self.role in ("texts", "labelled", "checked")
         articles = None if as_written and not self.by_hash else clean_articles(raw["text"])
         dates = parse_dates(
             raw["date"].to_pylist(),
@@ -78,7 +78,7 @@ class Piece:
             "source": _trimmed(raw["source"]),
             "date": dates,
             "split": content_splits(articles) if self.by_hash else row_splits(raw, self.file_split),
-            **{name: _trimmed(raw[name]) for name in TAGS},
+            **{name: _trimmed(raw[name]) for name in [*TAGS, "evidence"]},
         }
         table = pa.table(columns, schema=SCHEMA)
         wanted = np.full(len(table), True)

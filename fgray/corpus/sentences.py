@@ -5,6 +5,7 @@ finds those, and spaCy is asked once about each: does the stop stand alone, or b
 """
 
 import re
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, cast
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 # A run of stops with its closing quotes and brackets, then a look at the word after it.
 _STOP = re.compile(r"""([.!?…](?<![.!?…].)[.!?…]*+)["'”’»)\]]*+(?=\s++["'“‘«(\[]*+(\w+))""")  # noqa: RUF001
+_PART = re.compile(r"\S(?:.{0,598}\S)?(?!\S)|\S{600}")  # cut between words, if there are any
 _ABBREVIATIONS = (  # those of the news that spaCy's English lacks
     "Amb. Ave. Blvd. Brig. Capt. Cmdr. Col. Cpl. Det. Fr. Ft. Gens. Govs. Hon. Insp. Lt. Maj. Pfc. Pvt. "
     "Reps. Rt. Sens. Sgt. Spc. Sr. Supt. approx."
@@ -31,6 +33,15 @@ def split_sentences(text: str) -> list[str]:
                 start = stop.end()
         sentences.append(line[start:].strip())
     return [sentence for sentence in sentences if sentence]
+
+
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each sentence starts and ends. A run-on comes in parts, so that a model's window can hold each."""
+    end = 0
+    for sentence in split_sentences(text):
+        start = text.index(sentence, end)
+        end = start + len(sentence)
+        yield from (part.span() for part in _PART.finditer(text, start, end))
 
 
 def _is_break(word: str, following: str) -> bool:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fgray.core.errors import FgrayError
 from fgray.core.progress import log
-from fgray.corpus import delimited, formats
+from fgray.corpus import checkthat, delimited, formats
 from fgray.corpus.columns import fields, find_columns, strings
 from fgray.corpus.locations import READABLE, File, find_files
 from fgray.corpus.options import ReadOptions, Role
@@ -47,6 +47,10 @@ class Sources:
         found = [(where, file) for where in locations for file in find_files(where, self.spool.folder)]
         files = {file.path: file for _, file in found}
         self.paths.update(files)
+        if any(file.format == "json" and file.in_folder for file in files.values()):
+            # The JSON files in the folder of a table that lists them are read through that table.
+            listing = {where for where, file in found if checkthat.lists_files(file, self.options)}
+            found = [(where, file) for where, file in found if where not in listing or file.format != "json"]
         txt_is_article = self._txt_is_article([file for file in files.values() if file.format == "txt"])
         single = {"story", "fakenewsnet", "txt" if txt_is_article else "story"}
 
@@ -82,6 +86,8 @@ class Sources:
             return None
         if file.format == "src" and (claims := _partner(file, files, ".tgt", ".tgt.tagged", ".target")):
             return self._streamed(file.name, file.split, formats.aligned_rows(file, claims, self.options))
+        if checkthat.lists_files(file, self.options):
+            return self._streamed(file.name, file.split, checkthat.listed_rows(file, self.options))
         readers = {"json": formats.json_rows, "csv": delimited.csv_rows, "tar": formats.archive_rows}
         readers |= dict.fromkeys(["txt", "src", "tgt"], delimited.line_rows)
         if file.format not in readers:

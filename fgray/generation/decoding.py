@@ -24,7 +24,7 @@ class Writer:
         if self.quick:
             from fgray.generation.kernels import QuickLinear, quicken
 
-            quicken(model.decoder)
+            quicken(model.decoder.blocks)
             self.head = QuickLinear(table, None)
 
 
@@ -56,7 +56,7 @@ class Decoding:
             keys[:], values[:] = k, v
             return grid.mix(q, k, v)
 
-        self._model.decoder(batch.embedded, grid.positions, attend, batch.memory)
+        self._model.decoder.read(batch.embedded, grid.positions, attend, batch.memory)
 
     def step(self, tokens: Sequence[int]) -> Tensor:
         """Add a token to each row, and give the logits of the next: [rows, vocabulary]."""

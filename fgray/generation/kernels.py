@@ -87,8 +87,9 @@ class QuickLinear(nn.Module):
     Only the weights are rounded to int8, each output's by its own scale and each input's by another.
     """
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, *, gelu: bool = False) -> None:
         super().__init__()
+        self._gelu = gelu
         inputs = weight.float().square().mean(0).sqrt().clamp(min=1e-8)
         even = weight.float() / inputs
         scales = even.abs().amax(1).clamp(min=1e-8) / 127
@@ -101,19 +102,22 @@ class QuickLinear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if len(x) <= self._few:
-            return torch.from_numpy(_int8_product(x.float().numpy(), *self._int8))
-        x = x.to(self._weight.dtype)
-        if self._weight.is_mkldnn:
-            return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "none", [], "")
-        return F.linear(x, self._weight, self._bias)
+            x = torch.from_numpy(_int8_product(x.float().numpy(), *self._int8))
+        elif self._weight.is_mkldnn:
+            after = ("gelu", [], "tanh") if self._gelu else ("none", [], "")
+            return torch.ops.mkldnn._linear_pointwise(x.bfloat16(), self._weight, self._bias, *after)
+        else:
+            x = F.linear(x, self._weight, self._bias)
+        return F.gelu(x, approximate="tanh") if self._gelu else x
 
 
-def quicken(module: nn.Module) -> None:
-    """Put a `QuickLinear` in the place of each linear layer."""
-    for parent in list(module.modules()):
-        for name, layer in list(parent.named_children()):
+def quicken(blocks: nn.ModuleList) -> None:
+    """Put a `QuickLinear` in the place of each linear layer. The one before a GELU takes that over."""
+    for block in blocks:
+        block.gelu = nn.Identity()
+        for name, layer in list(block.named_children()):
             if isinstance(layer, nn.Linear):
-                setattr(parent, name, QuickLinear(layer.weight.data, layer.bias.data))
+                setattr(block, name, QuickLinear(layer.weight.data, layer.bias.data, gelu=name == "up"))
 
 
 def use_own_cores() -> None:

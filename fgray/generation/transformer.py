@@ -8,7 +8,7 @@ memory gets their sum, which is the warm start.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, cast
 
 import torch
 from torch import Tensor, nn
@@ -109,14 +109,17 @@ class Block(nn.Module):
         self.out = nn.Linear(shape.width, shape.width)
         self.feed_norm = Norm(shape.width)
         self.up = nn.Linear(shape.width, 4 * shape.width)
+        self.gelu: nn.Module = nn.GELU("tanh")
         self.down = nn.Linear(4 * shape.width, shape.width)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, x: Tensor, attend: Attend, memory: Tensor | None) -> Tensor:
+    def attention(self, x: Tensor, attend: Attend, memory: Tensor | None) -> Tensor:
         memory_kv = self.memory_kv(memory) if self.memory_kv and memory is not None else None
-        mixed = attend(self.layer, self.heads, self.qkv(self.attention_norm(x)), memory_kv)
-        x = x + self.dropout(self.out(mixed))
-        return x + self.dropout(self.down(F.gelu(self.up(self.feed_norm(x)), approximate="tanh")))
+        return attend(self.layer, self.heads, self.qkv(self.attention_norm(x)), memory_kv)
+
+    def forward(self, x: Tensor, attend: Attend, memory: Tensor | None) -> Tensor:
+        x = x + self.dropout(self.out(self.attention(x, attend, memory)))
+        return x + self.dropout(self.down(self.gelu(self.up(self.feed_norm(x)))))
 
 
 class Transformer(nn.Module):
@@ -129,10 +132,19 @@ class Transformer(nn.Module):
         self.norm = Norm(shape.width)
 
     def forward(self, x: Tensor, positions: Tensor, attend: Attend, memory: Tensor | None = None) -> Tensor:
+        return self.norm(self.blocks[-1](self._all_but_last(x, positions, attend, memory), attend, memory))
+
+    def read(self, x: Tensor, positions: Tensor, attend: Attend, memory: Tensor | None) -> None:
+        """Only as far as `attend` needs in order to see every layer's keys and values."""
+        cast(Block, self.blocks[-1]).attention(
+            self._all_but_last(x, positions, attend, memory), attend, memory
+        )
+
+    def _all_but_last(self, x: Tensor, positions: Tensor, attend: Attend, memory: Tensor | None) -> Tensor:
         x = x.float() + self.positions(positions)  # [tokens, width]
-        for block in self.blocks:
+        for block in list(self.blocks)[:-1]:
             x = block(x, attend, memory)
-        return self.norm(x)
+        return x
 
 
 def packed(rows: Sequence[Sequence[int]], device: torch.device) -> Tensor:

@@ -85,7 +85,7 @@ def ablate(
             if equal == "time" and done:
                 short = {f"training.{phase}": f"{_TRIAL_STEPS} steps" for phase in own.training.lengths}
                 trial = trained(load_recipe(own, short), folder / name / "trial")
-                own = _as_long_as(done[variants[0]][0], own, trial)
+                own = as_long_as(done[variants[0]][0], own, trial)
             model = trained(own, folder / name / "model")
             done[name] = (
                 model,
@@ -97,7 +97,7 @@ def ablate(
     return table
 
 
-def _as_long_as(first: Artefact, recipe: Recipe, trial: Artefact) -> Recipe:
+def as_long_as(first: Artefact, recipe: Recipe, trial: Artefact) -> Recipe:
     """From the trial's seconds a token. A step's tokens are the first model's, where it had the same source."""
     tried, known = (read_losses(model.file("losses.jsonl")) for model in (trial, first))
     pace = np.median([step["seconds"] / step["tokens"] for step in tried[1:]])

@@ -56,7 +56,7 @@ class Worker:
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
         engine, *_ = deepspeed.initialize(
             model=self.module,
-            optimizer=torch.optim.Adam(groups, betas=loop.betas, fused=True),
+            optimizer=torch.optim.Adam(groups, betas=loop.betas, eps=loop.epsilon, fused=True),
             config={
                 "train_micro_batch_size_per_gpu": loop.micro_batch,
                 "gradient_accumulation_steps": self.passes,

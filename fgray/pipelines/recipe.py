@@ -16,6 +16,7 @@ from fgray.detection.settings import DetectorSettings
 from fgray.evaluation.settings import EvaluationSettings, StanceSettings
 from fgray.generation.settings import ModelSettings, Sampling, Schedule
 from fgray.pipelines.runtime import ray_session, resources
+from fgray.sources.settings import RaterSettings
 
 _BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
 
@@ -35,6 +36,7 @@ class Recipe(Settings):
     detector: DetectorSettings
     evaluation: EvaluationSettings
     stance: StanceSettings
+    rater: RaterSettings
 
     def detector_stage(self, kind: Kind) -> dict[str, Any]:
         """As `stage`, but without the settings of the other kinds."""

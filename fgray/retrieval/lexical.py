@@ -58,6 +58,14 @@ class LexicalSearch:
             first += len(shard.lengths)
         return hits
 
+    def frequencies(self, words: Texts) -> np.ndarray:
+        """How many articles have each word. One that is not indexed, such as a single digit, has 0."""
+        hashes, offsets = terms(words)
+        slots, counts = _find(self.weights.terms, hashes), np.zeros(len(words), np.int64)
+        owners = np.repeat(np.arange(len(words)), np.diff(offsets))
+        counts[owners[slots >= 0]] = self.weights.frequencies[slots[slots >= 0]]
+        return counts
+
     def queries(self, claims: Texts) -> Queries:
         hashes, offsets = terms(claims)
         hashes, tokens = np.unique(hashes, return_inverse=True)

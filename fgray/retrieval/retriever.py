@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import compress, groupby
 from typing import get_args
 
 import numpy as np
@@ -75,7 +76,7 @@ class Retriever:
         claims = [claim or "" for claim in rows["claim"].to_pylist()]
         own = rows["text"].to_pylist() if "text" in rows.column_names else [None] * len(rows)
         vectors = self.encoder(claims) if self.facts or self.by_vectors else np.empty((len(rows), 0), np.int8)
-        rankings = self._rank(claims, vectors, own)
+        rankings = self.rank(claims, vectors, own)
         wanted = [article for ranking in rankings for article, _ in ranking] if self.facts else []
         candidates = dict(zip(wanted, self.candidates(wanted), strict=True)) if wanted else {}
         results = []
@@ -93,20 +94,30 @@ class Retriever:
         hits.numbers[np.diff(self.lexical.queries(claims).starts) == 0] = -1  # no word of it is in the corpus
         return hits
 
-    def _rank(self, claims: list[str], vectors: np.ndarray, own: list[str | None]) -> list[Ranking]:
+    def rank(
+        self,
+        claims: list[str],
+        vectors: np.ndarray,
+        own: Sequence[str | None],
+        are_copies: Callable[[str, Sequence[str]], np.ndarray] = copies,
+    ) -> list[Ranking]:
         """Step 1. A row whose own article crowds the list is searched again, deeper."""
         rankings: list[Ranking] = [[] for _ in claims]
         rows, k = list(range(len(claims))), self.documents + _SPARE * any(own)
         while rows:
             hits, short = self._search([claims[row] for row in rows], vectors[rows], k), []
-            for row, numbers, scores in zip(rows, hits.numbers.tolist(), hits.scores.tolist(), strict=True):
-                ranking = [hit for hit in zip(numbers, scores, strict=True) if hit[0] >= 0]
-                if text := own[row]:
-                    copied = copies(text, [self.texts[article].as_py() for article, _ in ranking])
-                    ranking = [hit for hit, copy in zip(ranking, copied, strict=True) if not copy]
-                rankings[row] = ranking[: self.documents]
-                if len(ranking) < self.documents and numbers[-1] >= 0:
-                    short.append(row)
+            found = zip(rows, hits.numbers.tolist(), hits.scores.tolist(), strict=True)
+            for text, group in groupby(found, lambda each: own[each[0]]):
+                its, barred = list(group), {-1}
+                if text and (articles := list({n for _, numbers, _ in its for n in numbers} - barred)):
+                    barred.update(
+                        compress(articles, are_copies(text, [self.texts[n].as_py() for n in articles]))
+                    )
+                for row, numbers, scores in its:
+                    ranking = [hit for hit in zip(numbers, scores, strict=True) if hit[0] not in barred]
+                    rankings[row] = ranking[: self.documents]
+                    if len(ranking) < self.documents and numbers[-1] >= 0:
+                        short.append(row)
             rows, k = short, 4 * k
         return rankings
 

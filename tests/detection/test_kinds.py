@@ -7,13 +7,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from transformers import AutoModel, AutoTokenizer, GPT2LMHeadModel
 
+from fgray.classifier.ngrams import ngram_features
 from fgray.core.pretrained import pretrained_folder
 from fgray.detection.examples import Example
 from fgray.detection.kinds.curvature import Curvature
 from fgray.detection.kinds.decoder import TAILS, TailMass, fit_tail_scores, tail_scores
 from fgray.detection.kinds.heads import fit_heads
 from fgray.detection.kinds.linear import Blend
-from fgray.detection.kinds.ngrams import ngram_features
 from fgray.generation.weights import from_pretrained
 
 

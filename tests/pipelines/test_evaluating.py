@@ -1,9 +1,13 @@
+import json
+
 import pyarrow as pa
 import pyarrow.csv
 import pytest
 from safetensors.torch import load_file
 
 import fgray
+from fgray.core.artefact import Artefact
+from fgray.pipelines.ablating import as_long_as
 from fgray.pipelines.loss_log import read_losses
 from fgray.sample import ARTICLES
 
@@ -81,6 +85,25 @@ def test_ablations_leave_out_what_they_name_and_are_tabulated(tiny_run, tiny_rec
     )
     assert pyarrow.csv.read_csv(tmp_path / "ablations.csv")["variant"].to_pylist() == ["one-stage", "gpt2"]
     assert list(ablate()) == [first, gpt2]
+
+
+def test_at_equal_time_a_variant_that_is_twice_as_quick_takes_twice_the_steps(
+    tiny_run, tiny_recipe, tmp_path
+):
+    usual = [
+        step | {"seconds": step["tokens"] / 100} for step in read_losses(tiny_run.model.file("losses.jsonl"))
+    ]
+
+    def logged(name, slowness):
+        steps = [step | {"seconds": step["seconds"] * slowness} for step in usual]
+        results = tiny_run.model.manifest.results | {"seconds": sum(step["seconds"] for step in steps)}
+        model = Artefact(tmp_path / name, tiny_run.model.manifest.model_copy(update={"results": results}))
+        model.parts[-1].mkdir(parents=True)
+        (model.parts[-1] / "losses.jsonl").write_text("".join(json.dumps(step) + "\n" for step in steps))
+        return model
+
+    scaled = as_long_as(logged("first", 1), tiny_recipe, logged("trial", 0.5))
+    assert scaled.training.steps(100) == {"warm_up": 4, "stage1": 6, "stage2": 4}
 
 
 def test_an_unknown_variant_is_refused(tmp_path):

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fgray.classifier.ngrams import ngram_features
 from fgray.core.progress import tracked_batches
 from fgray.core.storage import load_arrays, save_arrays
 from fgray.core.tokens import Runs
-from fgray.detection.kinds.ngrams import ngram_features
 from fgray.detection.scorer import Training
 from fgray.detection.settings import BlendSettings, KindSettings
 

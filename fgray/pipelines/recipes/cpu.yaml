@@ -27,6 +27,7 @@ loop:
   precision: auto
   zero: 1
   betas: [0.9, 0.998]
+  epsilon: 1.0e-8
   clip: 1.0
   ramp: 0.03
   decay: true
@@ -94,3 +95,24 @@ stance:
   patience: 1
   batch: 16
   rate: 1.0e-4
+rater:
+  kind: blend
+  mask_outlets: true
+  blend:
+    pretrained: distilbert/distilroberta-base
+    layers: 3
+    words: 600
+  encoder:
+    pretrained: sentence-transformers/all-MiniLM-L6-v2
+    tokens: 128
+    epochs: 2
+    patience: 1
+    batch: 16
+    rate: 1.0e-4
+    epsilon: 1.5e-8
+    windows: true
+    pooling: probabilities
+    balance: weights
+    translation:
+      model: Helsinki-NLP/opus-mt-{source}-{target}
+      words: 400

@@ -11,3 +11,6 @@ loop:
   decay: true
 detector:
   factgen: {state: 0.25, tail: 1}
+rater:
+  kind: blend
+  mask_outlets: true

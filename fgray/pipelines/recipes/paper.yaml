@@ -57,3 +57,16 @@ stance:
   tokens: 512  # *
   epochs: 3  # *
   rate: 2.0e-5  # *
+rater:
+  kind: encoder
+  mask_outlets: false
+  encoder:
+    pretrained: FacebookAI/roberta-large
+    tokens: 512  # *
+    epochs: 4
+    batch: 32
+    rate: 2.0e-5
+    epsilon: 1.5e-8
+    windows: false
+    pooling: votes
+    balance: back-translation

@@ -1,0 +1,1 @@
+"""The factuality of outlets."""
