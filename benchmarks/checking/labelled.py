@@ -27,7 +27,7 @@ def checked(rows):
 
 def _overlap(row, phrases):
     claim, evidence = list(phrases(words(row["claim"]))), set(phrases(words(row["evidence"])))
-    return np.mean([phrase in evidence for phrase in claim])
+    return sum(phrase in evidence for phrase in claim) / max(1, len(claim))
 
 
 def qags():

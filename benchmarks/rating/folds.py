@@ -2,7 +2,6 @@
 
 import tempfile
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +17,7 @@ from fgray.evaluation.intervals import mean
 from fgray.evaluation.ratings import breakdown
 from fgray.pipelines.recipe import load_recipe
 from fgray.sources.articles import RATINGS, labelled_sources, source_key
-from fgray.sources.blend import Blend, Views, fit_blend
+from fgray.sources.blend import Features, Reader, fit_blend
 from fgray.sources.ordinal import median_rating
 
 # The published method on an encoder that a laptop can train, with class weights for the back-translation.
@@ -75,7 +74,7 @@ def report(name, ratings):
             if rival == name or row.by == "all":
                 print(
                     f"{rival}, {row.by} {row.value}, {row.sources} sources: MAE {row.mae:.3f}, "
-                    f"macro-F1 {row.macro_f1:.3f}, accuracy {row.accuracy:.3f}, bias {row.bias:.2f}"
+                    f"macro-F1 {row.macro_f1 or np.nan:.3f}, accuracy {row.accuracy:.3f}, bias {row.bias:.2f}"
                 )
     for rival, its in rivals.items():
         print(f"MAE of {name} less that of {rival}: {mean(abs(ratings - labels) - abs(its - labels)):.3f}")
@@ -83,16 +82,13 @@ def report(name, ratings):
 
 
 def blend():
-    views = Views(load_recipe("cpu").rater.blend).of_sources([source.texts for source in sources()])
+    style, states = Reader(load_recipe("cpu").rater.blend).of_sources([source.texts for source in sources()])
     labels, articles = np.array([(source.label, len(source.texts)) for source in sources()]).T
 
     def rate(seen, unseen):
-        with tempfile.TemporaryDirectory() as folder:
-            fit_blend(Path(folder), [view[seen] for view in views], articles[seen], labels[seen])
-            fitted = Blend(Path(folder))
-            return median_rating(
-                fitted.probabilities(fitted.scores([v[unseen] for v in views]), articles[unseen])
-            )
+        fitted, _ = fit_blend(Features(style[seen], states[seen]), articles[seen], labels[seen])
+        scores = fitted.scores(Features(style[unseen], states[unseen]))
+        return median_rating(fitted.probabilities(scores, articles[unseen]))
 
     report("blend", over_folds(rate))
 

@@ -15,7 +15,7 @@ class RaterFigures(BaseModel):
     value: str
     sources: int
     mae: Estimate
-    macro_f1: Estimate
+    macro_f1: Estimate | None = Field(description="Null among sources of one label.")
     accuracy: Estimate
     bias: Estimate = Field(
         description="The mean of rating less label. Below 0, the sources are rated too low."
@@ -36,7 +36,7 @@ def rater_figures(labels: np.ndarray, ratings: np.ndarray, by: str = "all", valu
         value=value,
         sources=len(labels),
         mae=mae,
-        macro_f1=f1,
+        macro_f1=f1 if len(set(labels)) > 1 else None,
         accuracy=accuracy,
         bias=bias,
         mae_of_always_high=2 - labels.mean(),

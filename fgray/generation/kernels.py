@@ -104,7 +104,7 @@ class QuickLinear(nn.Module):
         if len(x) <= self._few:
             x = torch.from_numpy(_int8_product(x.float().numpy(), *self._int8))
         elif self._weight.is_mkldnn:
-            after = ("gelu", [], "tanh") if self._gelu else ("none", [], "")
+            after: tuple[str, list[float], str] = ("gelu", [], "tanh") if self._gelu else ("none", [], "")
             return torch.ops.mkldnn._linear_pointwise(x.bfloat16(), self._weight, self._bias, *after)
         else:
             x = F.linear(x, self._weight, self._bias)

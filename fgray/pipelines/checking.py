@@ -37,7 +37,7 @@ def check(
     filters = {"sources": sources, "not_sources": not_sources, "before": before, "after": after}
     if not index and any(filters.values()):
         raise FgrayError("Sources and dates choose among indexed articles. Give --index too.")
-    retriever = partial(evidence_retriever, local_folder(index), **filters) if index else None  # type: ignore[arg-type]
+    retriever = partial(evidence_retriever, local_folder(index), **filters) if index else None
     opened, file = retriever and retriever().index, Path(out) if out else None
     with open_corpus(texts, "checked", options, scratch=scratch_beside(file)) as corpus:
         if not opened:

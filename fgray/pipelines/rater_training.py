@@ -18,7 +18,7 @@ from fgray.evaluation.ratings import rater_figures
 from fgray.pipelines.recipe import Recipe, RecipeName, load_recipe
 from fgray.pipelines.runtime import ray_session, shared_scratch
 from fgray.sources.articles import RATINGS, Labelled, labelled_sources
-from fgray.sources.blend import Views, fit_blend
+from fgray.sources.blend import Reader, fit_blend
 from fgray.sources.rater import KIND, TRAINED_ON
 
 _FEWEST, _MOST = 10, 5000  # sources; the blend's fit is cubic in them
@@ -56,7 +56,7 @@ def train_rater(
         )
     if len(sources) > _MOST and kind == "blend":
         raise FgrayError(f"A blend takes up to {_MOST:,} sources. Give fewer, or --set rater.kind=encoder.")
-    pretrained = {kind: getattr(recipe.rater, kind).pretrained}
+    pretrained = {str(kind): getattr(recipe.rater, kind).pretrained}
     pretrained_folder(pretrained[kind])
     results = {
         "sources": dict(zip(RATINGS, np.bincount(labels, minlength=3).tolist(), strict=True)),
@@ -66,8 +66,9 @@ def train_rater(
         (folder := build.part / kind).mkdir(exist_ok=True)
         save_table(build.part / TRAINED_ON, pa.table({"source": [source.key for source in sources]}))
         if kind == "blend":
-            views = Views(recipe.rater.blend).of_sources([source.texts for source in sources])
-            ratings = fit_blend(folder, views, np.array([len(source.texts) for source in sources]), labels)
+            features = Reader(recipe.rater.blend).of_sources([source.texts for source in sources])
+            blend, ratings = fit_blend(features, np.array([len(source.texts) for source in sources]), labels)
+            blend.save(folder)
             results["left_out"] = rater_figures(labels, ratings).model_dump()
         else:
             results["translation"] = _fine_tune(sources, recipe, folder, build.scratch, workers)
@@ -82,7 +83,8 @@ def _fine_tune(
     from fgray.pipelines.fitting import Job, fit
     from fgray.pipelines.translating import back_translated
 
-    own, seed, chains = recipe.rater.encoder, recipe.seed, []
+    own, seed = recipe.rater.encoder, recipe.seed
+    chains: list[Any] = []
     examples = pa.Table.from_pylist([{"text": text, "label": s.label} for s in sources for text in s.texts])
     with ray_session():
         if own.balance == "back-translation":

@@ -36,13 +36,13 @@ def back_translated(
     originals = [first_words(text, settings.words) for text in originals]
     latest = dict(enumerate(originals))
     for number, language in enumerate(languages, 1):
-        rows = np.flatnonzero(rounds >= number)
+        rows = np.flatnonzero(rounds >= number).tolist()
         texts = _round([latest[row] for row in rows], settings.model, language, scratch)
         latest = dict(zip(rows, texts, strict=True))
         tables.append(pa.table({"text": texts, "label": labels[rows]}, schema=examples.schema))
         for label in np.unique(labels[rows]):
             its = labels[rows] == label
-            before = [originals[row] for row in rows[its]]
+            before = [originals[row] for row in compress(rows, its)]
             figures.append(chain_figures(RATINGS[label], number, before, list(compress(texts, its))))
     return pa.concat_tables(tables), figures
 

@@ -1,12 +1,14 @@
-"""The `blend` kind: a linear score over an article's words, its style and a frozen encoder's states."""
+"""The `blend` kind: a source scores like the training sources whose articles are like its own.
+
+Likeness is in a frozen encoder's mean state, and in n-grams of style.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import HashingVectorizer
 
 from fgray.classifier.ngrams import ngram_features
 from fgray.core.int8 import Int8Model
@@ -17,52 +19,87 @@ from fgray.sources.ordinal import Ordinal, fit_ordinal, median_rating
 from fgray.sources.regression import fit_regression
 from fgray.sources.settings import BlendSettings
 
-_VIEWS = ("words", "style", "states")
 _WINDOW = 256  # tokens
+_BATCH = 128  # articles
 
 
-class Views:
+class Features(NamedTuple):
+    """With a row for each article, or the mean of its articles for each source."""
+
+    style: sparse.csr_matrix
+    states: np.ndarray
+
+
+class Reader:
     def __init__(self, settings: BlendSettings) -> None:
-        self._words = HashingVectorizer(
-            n_features=2**19, ngram_range=(1, 2), binary=True, alternate_sign=False
-        )
         self._encoder, self._most = Int8Model(settings.pretrained, _WINDOW, settings.layers), settings.words
 
-    def __call__(self, texts: Sequence[str]) -> list[Any]:
-        """A matrix for each view, with a row for each text."""
+    def __call__(self, texts: Sequence[str]) -> Features:
         openings = [" ".join(text.split(maxsplit=self._most)[: self._most]) for text in texts]
         runs = Runs.of(self._encoder.tokenizer, openings)
-        states = runs.pooled(self._encoder.means(runs.ids)).astype(float)
-        return [self._words.transform(texts), ngram_features(texts), states]
+        return Features(ngram_features(texts), runs.pooled(self._encoder.means(runs.ids)).astype(float))
 
-    def of_sources(self, sources: Sequence[Sequence[str]]) -> list[Any]:
-        """A matrix for each view, with the mean of each source's texts as a row."""
-        rows = []
-        for (texts,) in tracked_batches("Reading the sources", sources, 1):
-            rows.append(
-                [sparse.csr_matrix(np.full(len(texts), 1 / len(texts))) @ view for view in self(texts)]
-            )
-        words, style, states = zip(*rows, strict=True)
-        return [sparse.vstack(words, "csr"), sparse.vstack(style, "csr"), np.vstack(states)]
+    def of_sources(self, sources: Sequence[Sequence[str]]) -> Features:
+        owners = [(number, text) for number, texts in enumerate(sources) for text in texts]
+        style = states = 0
+        for batch in tracked_batches("Reading the articles", owners, _BATCH):
+            numbers, texts = zip(*batch, strict=True)
+            weights = [1 / len(sources[number]) for number in numbers]
+            shares = sparse.csr_matrix((weights, (numbers, range(len(batch)))), (len(sources), len(batch)))
+            found = self(texts)
+            style, states = style + shares @ found.style, states + shares @ found.states
+        return Features(style, np.asarray(states))
 
 
-def fit_blend(folder: Path, views: Sequence[Any], articles: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Store the fit to some sources, and give the rating that each gets when it is left out of the regression."""
-    regression = fit_regression(views, labels)
+class Blend(NamedTuple):
+    """An article's scores are the part from its style, and then its states. A source's are their mean."""
+
+    style: np.ndarray  # the weight of each n-gram
+    centre: np.ndarray  # of the training sources' states
+    spread: np.ndarray
+    directions: np.ndarray  # [training sources, width]
+    duals: np.ndarray
+    ordinal: np.ndarray  # the bias, and then an `Ordinal`
+
+    @classmethod
+    def load(cls, folder: Path) -> "Blend":
+        return cls(*load_arrays(folder, cls._fields))
+
+    def save(self, folder: Path) -> None:
+        save_arrays(folder, self._asdict())
+
+    def scores(self, features: Features) -> np.ndarray:
+        return np.column_stack([features.style @ self.style, features.states])
+
+    def probabilities(self, scores: np.ndarray, articles: np.ndarray | int) -> np.ndarray:
+        likeness = _likeness(_directions(scores[:, 1:], self.centre, self.spread), self.directions)
+        return Ordinal(*self.ordinal[1:])(self.ordinal[0] + scores[:, 0] + likeness @ self.duals, articles)
+
+
+def fit_blend(sources: Features, articles: np.ndarray, labels: np.ndarray) -> tuple[Blend, np.ndarray]:
+    """The fit, and the rating that each source gets when it is left out of the regression."""
+    centre, spread = sources.states.mean(0), sources.states.std(0).clip(1e-6)
+    directions, users = _directions(sources.states, centre, spread), sources.style.getnnz(axis=0)
+    idf = np.log1p(len(labels) / users.clip(1)) * (users > 1)  # without what only one source has
+    scaled = sources.style @ sparse.diags(idf)
+    products = (scaled @ scaled.T).toarray()
+    products += (
+        products.mean() - products.mean(0) - products.mean(1)[:, None]
+    )  # as if the features were centred
+    size = max(products.diagonal().mean(), 1e-9)
+    regression = fit_regression([products / size, _likeness(directions, directions)], labels)
+    style = idf * (scaled.T @ (regression.duals[0] - regression.duals[0].mean())) / size
     ordinal = fit_ordinal(regression.left_out, articles, labels)
-    weights = {name: each.astype(np.float32) for name, each in zip(_VIEWS, regression.weights, strict=True)}
-    save_arrays(folder, weights | {"ordinal": np.array([regression.bias, *ordinal])})
-    return median_rating(ordinal(regression.left_out, articles))
+    numbers = np.array([regression.bias - (sources.style @ style).mean(), *ordinal])
+    blend = Blend(style.astype(np.float32), centre, spread, directions, regression.duals[1], numbers)
+    return blend, median_rating(ordinal(regression.left_out, articles))
 
 
-class Blend:
-    def __init__(self, folder: Path) -> None:
-        (self._bias, *ordinal), *self._weights = load_arrays(folder, ["ordinal", *_VIEWS])
-        self._ordinal = Ordinal(*ordinal)
+def _directions(states: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Without the length, which mostly tells how few articles a mean is of."""
+    offsets = (states - centre) / spread
+    return offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(1e-9)
 
-    def scores(self, views: Sequence[Any]) -> np.ndarray:
-        """[rows, 1]."""
-        return self._bias + sum(view @ each[:, None] for view, each in zip(views, self._weights, strict=True))
 
-    def probabilities(self, mean_scores: np.ndarray, articles: np.ndarray | int) -> np.ndarray:
-        return self._ordinal(mean_scores[:, 0], articles)
+def _likeness(directions: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.exp(directions @ others.T - 1)

@@ -59,7 +59,8 @@ class Translator:
     @torch.inference_mode()
     def __call__(self, sentences: Sequence[str]) -> list[str]:
         """Greedily. Sentences of like length share a pass."""
-        order, device, done = sorted(dict.fromkeys(sentences), key=len), self._network.device, {}
+        order, device = sorted(dict.fromkeys(sentences), key=len), self._network.device
+        done: dict[str, str] = {}
         for first in range(0, len(order), _PASS[device.type]):
             batch = order[first : first + _PASS[device.type]]
             asked = [self._request + sentence for sentence in batch]
@@ -87,7 +88,7 @@ class RoundTrip:
 def rounds_to_balance(labels: np.ndarray, seed: int) -> np.ndarray:
     """How many times each article is translated, for its class to reach the largest or to use up the languages."""
     counts, rounds = np.bincount(labels), np.zeros(len(labels), int)
-    for label in np.flatnonzero(counts):
+    for label in np.flatnonzero(counts).tolist():
         rows = np.random.default_rng([seed, label]).permutation(np.flatnonzero(labels == label))
         each, more = divmod(counts.max() - len(rows), len(rows))
         rounds[rows] = each + (np.arange(len(rows)) < more)

@@ -4,32 +4,33 @@ from scipy import sparse
 from sklearn.metrics import f1_score, mean_absolute_error
 
 from fgray.evaluation.ratings import rater_figures
+from fgray.sources.blend import Features, fit_blend
 from fgray.sources.ordinal import fit_ordinal, median_rating
 from fgray.sources.regression import fit_regression
 
 
 def sources(count, seed):
-    """A dense and a sparse view that tell the label, and one that is noise."""
     stream = np.random.default_rng(seed)
     labels = stream.choice(3, count, p=[0.2, 0.4, 0.4])
-    dense = 100 + stream.normal(size=(count, 5)) + labels[:, None] * [1, -1, 0, 0, 0]
-    words = stream.random((count, 40)) < 0.2 + 0.15 * labels[:, None] * (np.arange(40) < 10)
-    return [dense, sparse.csr_matrix(words.astype(float)), stream.normal(size=(count, 300))], labels
+    states = 100 + stream.normal(size=(count, 8)) + labels[:, None] * (np.arange(8) < 2)
+    style = stream.random((count, 40)) < 0.2 + 0.15 * labels[:, None] * (np.arange(40) < 10)
+    return Features(sparse.csr_matrix(style.astype(float)), states), labels
 
 
-def scores(regression, views):
-    return [view @ weights for view, weights in zip(views, regression.weights, strict=True)]
+def test_a_kernel_of_noise_drops_out():
+    (_, states), labels = sources(150, 0)
+    kernels = [np.corrcoef(states), np.corrcoef(np.random.default_rng(1).normal(size=(150, 20)))]
+    regression = fit_regression(kernels, labels)
+    signal, noise = (kernel @ duals for kernel, duals in zip(kernels, regression.duals, strict=True))
+    assert noise.std() < 0.2 * signal.std()
 
 
-def test_left_out_scores_are_as_good_as_those_of_new_sources_and_noise_drops_out():
-    (views, labels), (new_views, new_labels) = sources(300, 0), sources(3000, 1)
-    regression = fit_regression(views, labels)
-    parts = scores(regression, new_views)
-    error = np.std(sum(parts) - new_labels)
-    assert np.std(regression.left_out - labels) == pytest.approx(error, rel=0.1)
-    assert error < 0.7 * new_labels.std()  # the true weights would give 0.61
-    assert parts[2].std() < 0.15 * parts[0].std()
-    assert (sum(scores(regression, views)) + regression.bias).mean() == pytest.approx(0, abs=0.01)
+def test_sources_that_are_left_out_are_rated_as_well_as_new_ones_and_no_better():
+    (seen, labels), (new, new_labels) = sources(600, 0), sources(3000, 1)
+    blend, left_out = fit_blend(seen, np.full(600, 10), labels)
+    error = mean_absolute_error(new_labels, median_rating(blend.probabilities(blend.scores(new), 10)))
+    assert mean_absolute_error(labels, left_out) == pytest.approx(error, abs=0.05)
+    assert error < 0.4  # always "mixed" gives 0.6
 
 
 def test_ratings_rise_with_the_score_and_few_articles_say_less():
