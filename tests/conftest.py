@@ -1,8 +1,13 @@
 import json
 import os
 import shutil
+import socket
+import subprocess
+import time
+from contextlib import suppress
 from pathlib import Path
 
+import httpx
 import pytest
 from hypothesis import settings
 
@@ -20,6 +25,80 @@ def shared_ray():
     os.environ.pop("RAY_ADDRESS", None)
     with ray_session():
         yield
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            return free.getsockname()[1]
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def until():
+    def wait(condition, seconds=180):
+        deadline = time.monotonic() + seconds
+        while not (found := condition()):
+            assert time.monotonic() < deadline, "it did not happen in time"
+            time.sleep(0.25)
+        return found
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory, free_port, until):
+    """MinIO on loopback, with the bucket `news`. Processes that start from now on use it too."""
+    from pyarrow import fs
+
+    if not shutil.which("minio"):
+        pytest.skip("MinIO's server is not on the PATH")
+    folder, port, secret = tmp_path_factory.mktemp("s3"), free_port(), os.urandom(8).hex()
+    command = [
+        "minio",
+        "server",
+        "--quiet",
+        "--certs-dir",
+        folder,
+        "--address",
+        f"127.0.0.1:{port}",
+        folder / "data",
+    ]
+    own = {
+        "MINIO_ROOT_USER": secret,
+        "MINIO_ROOT_PASSWORD": secret,
+        "MINIO_UPDATE": "off",
+        "MINIO_BROWSER": "off",
+    }
+    variables = {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_ACCESS_KEY_ID": secret,
+        "AWS_SECRET_ACCESS_KEY": secret,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "FGRAY_CACHE": str(folder / "cache"),
+    }
+
+    def ready():
+        with suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{port}/minio/health/cluster", trust_env=False).is_success
+
+    with pytest.MonkeyPatch.context() as patch, subprocess.Popen(command, env=os.environ | own) as server:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        try:
+            until(ready)
+            store = fs.S3FileSystem(
+                endpoint_override=variables["AWS_ENDPOINT_URL"], allow_bucket_creation=True
+            )
+            store.create_dir("news")
+            yield store
+        finally:
+            server.terminate()
 
 
 @pytest.fixture(scope="session")

@@ -24,8 +24,11 @@ def peer(precision, batch):
     @torch.inference_mode()
     def call(texts):
         ids = sorted(tokenizer(texts, truncation=True).input_ids, key=len)
-        for first in range(0, len(ids), batch):
-            model(**tokenizer.pad({"input_ids": ids[first : first + batch]}, return_tensors="pt"))
+        passes = (
+            tokenizer.pad({"input_ids": ids[at : at + batch]}, return_tensors="pt")
+            for at in range(0, len(ids), batch)
+        )
+        return [row for inputs in passes for row in model(**inputs).logits.softmax(1).tolist()]
 
     return call
 

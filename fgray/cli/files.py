@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from operator import attrgetter
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -87,7 +86,7 @@ def chosen_input(locations: list[str] | None, text: str | None) -> "Input":
     return Files(*locations)
 
 
-def show(results: "Results[Any]", out: Path | None, columns: Columns) -> None:
+def show(results: "Results[Any]", out: str | None, columns: Columns) -> None:
     """A note if the results went to `out`, else a table on a terminal and JSON Lines on a pipe."""
     if out is not None:
         console.print(f"Wrote {len(results):,} {'row' if len(results) == 1 else 'rows'} to {out}")

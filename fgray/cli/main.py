@@ -38,9 +38,10 @@ for command in _COMMANDS:
     app.command()(command)
 
 
-def main() -> None:
+def main(*first: str) -> None:
+    """`first` comes before the process's own arguments."""
     try:
-        app(prog_name="fgray")
+        app([*first, *sys.argv[1:]], prog_name="fgray")
     except FgrayError as error:
         print(f"fgray: {error}", file=sys.stderr)
         sys.exit(2)

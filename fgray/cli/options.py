@@ -1,7 +1,6 @@
 """The options that several commands share."""
 
 import logging
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -26,7 +25,7 @@ Verbose = Annotated[bool, typer.Option("--verbose", help="Show Ray's own logs.",
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a finished result.")]
 Text = Annotated[str | None, typer.Option(help="One row of input, in place of a file.")]
 Results = Annotated[
-    Path | None,
+    str | None,
     typer.Option("--out", help="A .jsonl, .parquet or .csv file. Without it, results go to standard output."),
 ]
 Inputs = Annotated[list[str] | None, typer.Argument(help="Files, folders, globs or URIs, or -.")]

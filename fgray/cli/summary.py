@@ -1,9 +1,9 @@
 """What a finished build says of itself."""
 
+import posixpath
 import shlex
 import textwrap
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -86,10 +86,12 @@ def run_lines(run: "Run", out: str, caveat: str | None = None) -> Iterator[str]:
     yield "\n" + _entry("Index", f"{run.index.manifest.results['articles']:,} articles")
     yield from model_lines(run.model)
     yield from detector_lines(run.detector)
-    yield _entry("Report", str(Path(out, "report.html")))
+    yield _entry("Report", posixpath.join(out, "report.html"))
     if caveat:
         yield _entry("Note", caveat)
-    index, model, detector = (shlex.quote(str(Path(out, name))) for name in ("index", "model", "detector"))
+    index, model, detector = (
+        shlex.quote(posixpath.join(out, name)) for name in ("index", "model", "detector")
+    )
     claim = shlex.quote(" ".join(example.claim.split(". ")[0].split()[:20]))
     yield "\nTry next:"
     yield f"  fgray retrieve --index {index} --text {claim}"

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import fgray
+from fgray.checking.options import DEFAULT_JUDGE
 from fgray.cli.files import reads_files
 from fgray.cli.options import Articles, Changes, Overwrite, Recipe, Verbose, Workers, parsed
 from fgray.cli.summary import run_lines, say
@@ -49,9 +50,22 @@ def run(
 
 
 def serve(
-    work: Annotated[str, typer.Argument(help="A folder with any of index/, model/ and detector/.")],
-    port: Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")] = 8000,
+    work: Annotated[
+        str | None,
+        typer.Argument(
+            help="A folder with any of index/, model/, detector/ and rater/.",
+            show_default="the built-in detector",
+        ),
+    ] = None,
+    host: Annotated[str, typer.Option(help="Beyond loopback, FGRAY_API_KEY must be set.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(help="retrieve, generate, detect, check or rate. Repeatable."),
+    ] = None,
+    replicas: Annotated[int, typer.Option(min=1, help="The most that each deployment scales to.")] = 2,
+    judge: Annotated[str, typer.Option(help="The NLI model that checks claims.")] = DEFAULT_JUDGE,
     verbose: Verbose = False,
 ) -> None:
-    """Serve retrieval, generation and detection over HTTP, until Ctrl-C."""
-    fgray.serve(work, port=port)
+    """Serve the HTTP API and the web page, until Ctrl-C."""
+    fgray.serve(work, host=host, port=port, only=only or (), replicas=replicas, judge=judge)

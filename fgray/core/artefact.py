@@ -15,17 +15,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from fgray.core.errors import FgrayError
+from fgray.core.mirror import Folder as Folder
+from fgray.core.mirror import Mirrored, children, discard, fetch, is_stored, keep, local_path, stored_bytes
 
 FORMAT = 1
 MANIFEST = "manifest.json"
 _SCRATCH = "unfinished"
-_PART = re.compile(r"part-\d+-[0-9a-f]{16}")
-
-Folder = str | os.PathLike[str]
+_PART = re.compile(r"part-(\d+)-[0-9a-f]{16}")
 
 
 def fingerprint(*values: Any) -> str:
@@ -67,20 +67,13 @@ class Artefact:
         return path
 
 
-def local_folder(folder: Folder) -> Path:
-    """The absolute path, which means the same to every worker."""
-    if "://" in str(folder):
-        raise FgrayError(f"{folder} is a URI. Give a folder on a local disk or a shared mount.")
-    return Path(folder).expanduser().resolve()
-
-
 def find_artefact(folder: Folder, kind: str) -> Artefact | None:
     """The finished artefact in a folder, or None where there is none."""
-    path = local_folder(folder) / MANIFEST
-    if not path.is_file():
+    path = local_path(folder) / MANIFEST
+    if (text := stored_bytes(path)) is None:
         return None
     try:
-        fields = json.loads(path.read_bytes())
+        fields = json.loads(text)
         if fields["format"] > FORMAT:
             raise FgrayError(f"{folder} has format {fields['format']}, from a newer fgray. Upgrade fgray.")
         manifest = Manifest.model_validate(fields)
@@ -88,32 +81,48 @@ def find_artefact(folder: Folder, kind: str) -> Artefact | None:
         raise FgrayError(f"{path} is damaged or was not written by fgray. Choose another folder.") from None
     if manifest.kind != kind:
         raise FgrayError(f"{folder} holds an fgray {manifest.kind}, where the {kind} was expected.")
-    return Artefact(path.parent, manifest)
+    found = Artefact(path.parent, manifest)
+    if isinstance(found.folder, Mirrored):
+        _refresh(found)
+    return found
+
+
+def _refresh(artefact: Artefact) -> None:
+    """Bring this node's copy up to date. A later revision's part may be a build under way."""
+    for part in artefact.parts:
+        if not _PART.fullmatch(part.name) or part.parent != artefact.folder:
+            raise FgrayError(f"The manifest in {artefact.folder} is damaged. Build it again.")
+        fetch(part, but=part / _SCRATCH)
+        shutil.rmtree(part / _SCRATCH, ignore_errors=True)
+    for path in set(artefact.folder.glob("part-*")) - set(artefact.parts):
+        if (name := _PART.fullmatch(path.name)) and int(name[1]) <= artefact.manifest.revision:
+            shutil.rmtree(path, ignore_errors=True)
 
 
 def open_artefact(folder: Folder, kind: str) -> Artefact:
     found = find_artefact(folder, kind)
     if found is not None:
         return found
-    if (local_folder(folder) / kind / MANIFEST).is_file():
-        raise FgrayError(f"{folder} is a whole run. Its {kind} is {Path(folder) / kind}.")
-    if (local_folder(folder) / f".fgray-{kind}").exists():
+    if is_stored(local_path(folder) / kind / MANIFEST):
+        raise FgrayError(f"{folder} is a whole run. Its {kind} is {local_path(folder) / kind}.")
+    if is_stored(local_path(folder) / f".fgray-{kind}"):
         raise FgrayError(f"The {kind} in {folder} is unfinished. Run the command that builds it again.")
     raise FgrayError(f"There is no {kind} in {folder}. Check the path.")
 
 
 def claim_folder(folder: Folder, kind: str) -> Path:
     """Make a folder, or take an empty one, and mark it as ours. A folder with others' files is refused."""
-    path = local_folder(folder)
+    path = local_path(folder)
     mark = path / f".fgray-{kind}"
-    ours = mark.exists() or find_artefact(path, kind) is not None
-    if not ours and path.exists() and (path.is_file() or any(path.iterdir())):
+    ours = is_stored(mark) or find_artefact(path, kind) is not None
+    if not ours and (is_stored(path) or children(path)):
         raise FgrayError(f"{folder} exists and is not an fgray {kind}. Choose a new or empty folder.")
     try:
         path.mkdir(parents=True, exist_ok=True)
         mark.touch()
     except OSError as error:
         raise FgrayError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from None
+    keep(mark)
     return path
 
 
@@ -124,6 +133,7 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(path)
+        keep(path)
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -160,25 +170,26 @@ class Build:
         inputs: dict[str, str],
         pretrained: dict[str, str],
         results: dict[str, Any],
-        keep: Sequence[str] = (),
+        after: Sequence[str] = (),
     ) -> Artefact:
-        """Publish the new part after the earlier parts in `keep`, and delete all others."""
+        """Publish the new part behind the earlier parts in `after`, and delete all others."""
         manifest = Manifest(
             kind=self.kind,
             revision=self.revision,
             fingerprint=self.fingerprint,
-            parts=[*keep, self.part.name],
+            parts=[*after, self.part.name],
             settings=settings,
             inputs=inputs,
             pretrained=pretrained,
             results=results,
         )
+        keep(self.part, but=self.part / _SCRATCH)
         with replacing(self.folder / MANIFEST) as scratch:
             scratch.write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        shutil.rmtree(self.part / _SCRATCH, ignore_errors=True)
-        for path in self.folder.iterdir():
+        discard(self.part / _SCRATCH)
+        for path in children(self.folder):
             if _PART.fullmatch(path.name) and path.name not in manifest.parts:
-                shutil.rmtree(path)
+                discard(path)
         return Artefact(self.folder, manifest)
 
 
@@ -199,11 +210,16 @@ def finished(folder: Folder, kind: str, work: str, *, overwrite: bool) -> Artefa
 def building(folder: Folder, kind: str, work: str) -> Iterator[Build]:
     """Lock a folder in order to build the work with this fingerprint. Ask `finished` first."""
     path = claim_folder(folder, kind)
-    try:
-        lock = FileLock(path / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise FgrayError(f"Another process is writing to {folder}. Wait for it to end.") from None
-    with lock:
+    with only_writer(path, folder):
         build = Build(path, kind, work, find_artefact(path, kind))
         build.part.mkdir(exist_ok=True)
+        fetch(build.part)
         yield build
+
+
+def only_writer(folder: Path, name: Folder) -> AcquireReturnProxy:
+    """A lock on a folder. For one in an object store, it keeps out only this node's other processes."""
+    try:
+        return FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise FgrayError(f"Another process is writing to {name}. Wait for it to end.") from None

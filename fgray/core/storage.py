@@ -10,11 +10,17 @@ import numpy as np
 import pyarrow as pa
 
 from fgray.core.errors import FgrayError
+from fgray.core.mirror import Mirrored, children, keep, stored_files
+
+_WHOLE = ".whole"  # an object store cannot rename a folder, so this file is put there last
 
 
 @contextmanager
 def publishing(folder: Path) -> Iterator[Path]:
-    """Yield a scratch folder that becomes `folder` if the block succeeds. So what exists is finished."""
+    """Yield a scratch folder that becomes `folder` if the block succeeds."""
+    if isinstance(folder, Mirrored):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.parent.mkdir(parents=True, exist_ok=True)
     if not folder.parent.is_dir():
         raise FgrayError(
             f"A worker cannot see {folder.parent}. Put the index on storage that all nodes share."
@@ -27,6 +33,17 @@ def publishing(folder: Path) -> Iterator[Path]:
             scratch.rename(folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+    if isinstance(folder, Mirrored):
+        keep(folder)
+        (folder / _WHOLE).touch()
+        keep(folder / _WHOLE)
+
+
+def published(parent: Path) -> set[Path]:
+    """The folders in `parent` that `publishing` has finished."""
+    if isinstance(parent, Mirrored):
+        return {file.parent for file in stored_files(parent) if file.name == _WHOLE}
+    return children(parent)
 
 
 def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from fgray.core.artefact import fingerprint
 from fgray.core.errors import FgrayError
+from fgray.core.mirror import discard
 from fgray.core.progress import log
 from fgray.corpus.options import Files, ReadOptions, Role
 from fgray.corpus.pieces import SCHEMA, Piece, Rows, row_splits
@@ -83,13 +84,16 @@ def open_corpus(
     except LookupError:
         raise FgrayError(f"{options.encoding!r} is not an encoding. Try utf-8, cp1252 or utf-16.") from None
     if scratch:
-        scratch.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".fgray-input-", dir=scratch) as folder:
-        sources = Sources(role, options, Spool(Path(folder).absolute()))
+        (scratch := scratch.absolute()).mkdir(parents=True, exist_ok=True)
+    folder = (scratch or Path()).joinpath(tempfile.mkdtemp(prefix=".fgray-input-", dir=scratch))
+    try:
+        sources = Sources(role, options, Spool(folder))
         pieces = list(_pieces(_sources(input, sources), role, options))
         if not pieces:
             raise FgrayError(f"{_name(input)} has no rows. Give input with at least one.")
         yield Corpus(_all_in_splits(pieces) if role == "articles" else pieces, frozenset(sources.paths))
+    finally:
+        discard(folder)
 
 
 def _sources(input: Input, sources: Sources) -> Iterable[Source]:

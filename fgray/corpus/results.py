@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TypeVar, overload
 
 import pyarrow as pa
-from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from fgray.core.errors import FgrayError
+from fgray.core.artefact import only_writer
+from fgray.core.mirror import discard, fetch
 from fgray.corpus.writer import Row, schema_of, tables
 
 R = TypeVar("R", bound=BaseModel)
@@ -77,16 +77,13 @@ def unit_folder(out: Path | None, work: str) -> Iterator[Path]:
         return
     home = out.with_name(f".{out.name}.partial")
     home.mkdir(exist_ok=True)
-    try:
-        lock = FileLock(home / "lock").acquire(blocking=False)
-    except Timeout:
-        raise FgrayError(f"Another process is writing to {out}. Wait for it to end.") from None
-    with lock:
+    with only_writer(home, out):
         (home / work).mkdir(exist_ok=True)
+        fetch(home / work)
         try:
             yield home / work
         except BaseException:
             if not any(home.glob("*/*")):
                 shutil.rmtree(home)
             raise
-        shutil.rmtree(home, ignore_errors=True)  # on NFS the open lock keeps its folder
+        discard(home)

@@ -8,6 +8,7 @@ import pyarrow as pa
 from xxhash import xxh3_64
 
 from fgray.core.errors import FgrayError
+from fgray.core.mirror import Mirrored, keep, stored_bytes
 from fgray.corpus.columns import FIELDS, fields
 from fgray.corpus.locations import File
 
@@ -26,7 +27,11 @@ class Spooled:
     def load(self) -> pa.Table:
         if isinstance(self.data, bytes):
             return pa.ipc.open_stream(self.data).read_all()
-        _must_see(self.data, "Set TMPDIR to a folder that every node mounts.")
+        if isinstance(self.data, Mirrored) and not self.data.exists():
+            return pa.ipc.open_stream(stored_bytes(self.data)).read_all()
+        _must_see(
+            self.data, "Give --out on shared storage, or set TMPDIR to a folder that every node mounts."
+        )
         return pa.ipc.open_stream(pa.memory_map(str(self.data))).read_all()
 
 
@@ -82,6 +87,7 @@ class Spool:
             path.write_bytes(data)
         except OSError as error:
             raise FgrayError(f"Cannot write {path}: {error.strerror}. Set TMPDIR to a larger disk.") from None
+        keep(path)
         return Spooled(path, len(table), digest)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import NamedTemporaryFile
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -16,6 +16,7 @@ from pydantic_core import to_json
 
 from fgray.core.artefact import replacing
 from fgray.core.errors import FgrayError
+from fgray.core.mirror import Mirrored, discard, keep, local_path
 
 Row = dict[str, Any]
 
@@ -50,19 +51,25 @@ def tables(rows: Iterable[Row], schema: pa.Schema) -> Iterator[pa.Table]:
 
 def check_output(out: str | os.PathLike[str], inputs: Iterable[str] = ()) -> Path:
     """The absolute path of a result file that can be written. Call it before the work."""
-    if "://" in str(out) or Path(out).parts[:1] in [("s3:",), ("hf:",), ("gs:",)]:
-        raise FgrayError(f"{out} is a URI. Give a file on a local disk or a shared mount.")
-    path = Path(out).expanduser().resolve()
+    path = local_path(out)
     if path.suffix.lower() not in _WRITERS or path.is_dir():
         raise FgrayError(f"Cannot write results to {out}. Name a .jsonl, .parquet or .csv file.")
-    if path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
+    if any(_same(path, name) for name in inputs):
         raise FgrayError(f"{out} is also the input. Choose another file for the results.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryFile(dir=path.parent):
-            return path
+        with NamedTemporaryFile(prefix=".", dir=path.parent) as trial:
+            keep(path.parent / trial.name)
+        discard(path.parent / trial.name)
     except OSError as error:
         raise FgrayError(f"Cannot write to {out}: {error.strerror}. Choose another place.") from None
+    return path
+
+
+def _same(path: Path, input: str) -> bool:
+    if isinstance(path, Mirrored):
+        return path.key == input
+    return path.exists() and Path(input).exists() and path.samefile(input)
 
 
 def write_rows(rows: Iterable[Row], schema: pa.Schema, out: Path) -> None:

@@ -1,8 +1,8 @@
 """The generator as it is called: claims in, labelled and watermarked articles out."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pyarrow as pa
@@ -47,32 +47,48 @@ class Generator:
 
     def write(self, prompts: Sequence[Prompt]) -> list[Generated]:
         """An article for each prompt. An empty claim gets an empty one."""
-        drafts = list(map(self._draft, prompts))
-        deque(self._writing(prompts, drafts), maxlen=0)
-        return list(map(self._article, prompts, drafts))
+        articles = dict(self.stream(prompts, [False] * len(prompts)))
+        return [cast(Generated, articles[row]) for row in range(len(prompts))]
 
-    def stream(self, prompt: Prompt) -> Iterator[Passage | Generated]:
-        """The article's sentences as they are finished, which together are its text; then the article itself."""
-        draft, sent = self._draft(prompt), 0
-        for _ in self._writing([prompt], [draft]):
-            if len(text := settled(self._stored.vocabulary.decode(draft.tokens).lstrip())) > sent:
-                yield Passage(id=prompt.id, text=text[sent:])
-                sent = len(text)
-        article = self._article(prompt, draft)
-        if article.text[sent:]:
-            yield Passage(id=prompt.id, text=article.text[sent:])
-        yield article
+    def stream(
+        self,
+        prompts: Sequence[Prompt],
+        live: Sequence[bool],
+        wanted: Callable[[int], bool] = lambda row: True,
+    ) -> Iterator[tuple[int, Passage | Generated]]:
+        """Each prompt's number and article, as soon as that is finished.
+
+        A `live` row's sentences come first, as they are finished; together they are its text. After each token,
+        `wanted` says whether to go on with a row.
+        """
+        drafts, sent = dict(enumerate(map(self._draft, prompts))), [0] * len(prompts)
+        for _ in chain([None], self._writing(list(drafts.values()))):
+            for row, draft in list(drafts.items()):
+                if draft.tokens and not wanted(row):
+                    drafts.pop(row).limit = 0
+                    continue
+                article = self._article(prompts[row], drafts.pop(row)) if draft.done else None
+                if live[row]:
+                    text = article.text if article else settled(self._text(draft).lstrip())
+                    if len(text) > sent[row]:
+                        yield row, Passage(id=prompts[row].id, text=text[sent[row] :])
+                        sent[row] = len(text)
+                if article:
+                    yield row, article
+
+    def _text(self, draft: Draft) -> str:
+        return self._stored.vocabulary.decode(draft.tokens)
 
     def _draft(self, prompt: Prompt) -> Draft:
         facts = [fact.text for fact in prompt.facts if self._stored.reads_facts]
         return Draft(
             self._stored.vocabulary.source(prompt.claim, facts),
-            prompt.tokens or self._stored.sampling.tokens,
+            (prompt.tokens or self._stored.sampling.tokens) if prompt.claim.strip() else 0,
             np.random.default_rng(int(fingerprint(prompt.seed, prompt.id, prompt.claim), 16)),
         )
 
-    def _writing(self, prompts: Sequence[Prompt], drafts: Sequence[Draft]) -> Iterator[None]:
-        wanted = [draft for draft, prompt in zip(drafts, prompts, strict=True) if prompt.claim.strip()]
+    def _writing(self, drafts: Sequence[Draft]) -> Iterator[None]:
+        wanted = [draft for draft in drafts if not draft.done]
         vocabulary, sampling = self._stored.vocabulary, self._stored.sampling
         for first in range(0, len(wanted), BATCH):
             yield from writing(
@@ -81,7 +97,7 @@ class Generator:
 
     def _article(self, prompt: Prompt, draft: Draft) -> Generated:
         stored = self._stored
-        text = stored.vocabulary.decode(draft.tokens).strip()
+        text = self._text(draft).strip()
         return Generated(
             id=prompt.id,
             claim=prompt.claim,

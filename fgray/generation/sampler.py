@@ -21,10 +21,14 @@ _SHORTEST = 64  # tokens before an article may end: the watermark needs about so
 @dataclass
 class Draft:
     source: list[int]
-    limit: int  # the most tokens to write
+    limit: int  # the most tokens to write; lowered when the article ends or is given up
     stream: np.random.Generator  # the row's own, so that its draws do not depend on its neighbours
     tokens: list[int] = field(default_factory=list)
     contexts: set[tuple[int, ...]] = field(default_factory=set)
+
+    @property
+    def done(self) -> bool:
+        return len(self.tokens) >= self.limit
 
 
 @torch.inference_mode()
@@ -36,7 +40,8 @@ def writing(
     watermark: Watermark | None,
 ) -> Iterator[None]:
     """Add a token to each unfinished draft, and yield. One that ends by itself does so after a whole sentence."""
-    live = list(drafts)
+    if not (live := [draft for draft in drafts if not draft.done]):
+        return
     decoding = start_decoding(writer, [draft.source for draft in live], max(draft.limit for draft in live))
     while live:
         logits = decoding.step([draft.tokens[-1] if draft.tokens else vocabulary.start for draft in live])
@@ -47,7 +52,9 @@ def writing(
                 watermark.choose(draft.tokens, draws, draft.contexts) if watermark else draws[0]
             )
         for place in reversed(range(len(live))):
-            if live[place].tokens[-1] == vocabulary.end or len(live[place].tokens) == live[place].limit:
+            if live[place].tokens[-1] == vocabulary.end:
+                live[place].limit = 0
+            if live[place].done:
                 decoding.drop(place)
                 live[place] = live[-1]
                 live.pop()

@@ -5,7 +5,7 @@ import math
 import pickle
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
@@ -14,15 +14,15 @@ from uuid import uuid4
 import pyarrow as pa
 from pydantic import BaseModel
 
-from fgray.core.artefact import fingerprint, replacing
+from fgray.core.artefact import Folder, fingerprint, replacing
 from fgray.core.errors import FgrayError
 from fgray.core.progress import log, track
-from fgray.corpus.reader import Corpus, Piece
+from fgray.corpus.reader import Corpus, Input, Piece, ReadOptions, Role, open_corpus
 from fgray.corpus.results import R, Results, json_lines, unit_folder
 from fgray.corpus.writer import check_output, schema_of, write_rows
 from fgray.pipelines import runtime
 
-__all__ = ["Results", "map_units", "quiet_ray_data", "run_batches", "scratch_beside"]
+__all__ = ["Results", "map_units", "open_batch", "quiet_ray_data", "run_batches"]
 
 U = TypeVar("U")
 V = TypeVar("V")
@@ -40,7 +40,7 @@ def run_batches(
     *,
     what: str,
     work: str,
-    out: Path | None = None,
+    out: Folder | None = None,
     batch_size: int,
     ray_above: int,
     gpu: bool = False,
@@ -49,7 +49,7 @@ def run_batches(
 
     `worker` is a picklable factory, and `work` is the fingerprint of its model and settings.
     """
-    out = out and check_output(out, corpus.paths)
+    file = check_output(out, corpus.paths) if out else None
     step = batch_size * min(math.ceil(corpus.rows / batch_size / _UNITS), _UNIT_BATCHES)
     units = [
         _Unit(number, start, min(step, piece.rows - start))
@@ -57,7 +57,7 @@ def run_batches(
         for start in range(0, piece.rows, step)
     ]
     job = fingerprint(work, corpus.fingerprint, batch_size, step, str(schema_of(record)))
-    with unit_folder(out, job) as folder:
+    with unit_folder(file, job) as folder:
         left = [unit for unit in units if not unit.file(folder).exists()]
         if len(left) < len(units):
             log.info(
@@ -76,14 +76,17 @@ def run_batches(
                 with replacing(left[number].file(folder)) as scratch:
                     scratch.write_bytes(lines)
         results = Results(record, (unit.file(folder).read_bytes() for unit in units))
-        if out:
-            write_rows(results.rows(), schema_of(record), out)
+        if file:
+            write_rows(results.rows(), schema_of(record), file)
     return results
 
 
-def scratch_beside(out: Path | None) -> Path | None:
-    """The `scratch` for `open_corpus`: on a cluster, the folder of `out`, which is on shared storage."""
-    return check_output(out).parent if out and runtime.on_cluster() else None
+def open_batch(
+    input: Input | Corpus, role: Role, options: ReadOptions, out: Folder | None
+) -> AbstractContextManager[Corpus]:
+    """On a cluster, the input is spooled beside `out`, which is on shared storage."""
+    scratch = check_output(out).parent if out and runtime.on_cluster() else None
+    return open_corpus(input, role, options, scratch=scratch)
 
 
 class _Unit(NamedTuple):
@@ -189,7 +192,7 @@ def _on_actors(
 def _on_one_pool(worker: Callable[[], Any], units: dict[int, U], gpu: bool) -> Iterator[tuple[int, Any]]:
     import ray.data
 
-    pool = plan_pool([node["Resources"] for node in ray.nodes() if node["Alive"]], len(units), gpu)
+    pool = plan_pool(runtime.nodes(), len(units), gpu)
     variables = {"OMP_NUM_THREADS": str(pool.threads)} | ({} if pool.gpus else {"CUDA_VISIBLE_DEVICES": ""})
     prefix = f"fgray-{uuid4().hex}"
     items = [{"number": number, "unit": pickle.dumps(unit)} for number, unit in units.items()]

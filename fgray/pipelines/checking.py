@@ -6,13 +6,14 @@ from pathlib import Path
 
 from fgray.checking.checker import Checker, evidence_retriever
 from fgray.checking.options import DEFAULT_JUDGE
-from fgray.core.artefact import Folder, fingerprint, local_folder
+from fgray.core.artefact import Folder, fingerprint
 from fgray.core.errors import FgrayError
+from fgray.core.mirror import local_path
 from fgray.core.pretrained import pretrained_folder
 from fgray.core.progress import log
 from fgray.core.records import Checked
-from fgray.corpus.reader import Corpus, Input, ReadOptions, open_corpus
-from fgray.pipelines.batches import Results, run_batches, scratch_beside
+from fgray.corpus.reader import Corpus, Input, ReadOptions
+from fgray.pipelines.batches import Results, open_batch, run_batches
 from fgray.retrieval.filters import Day
 from fgray.retrieval.options import DEFAULT_ENCODER
 from fgray.retrieval.retriever import Retriever
@@ -37,9 +38,9 @@ def check(
     filters = {"sources": sources, "not_sources": not_sources, "before": before, "after": after}
     if not index and any(filters.values()):
         raise FgrayError("Sources and dates choose among indexed articles. Give --index too.")
-    retriever = partial(evidence_retriever, local_folder(index), **filters) if index else None
-    opened, file = retriever and retriever().index, Path(out) if out else None
-    with open_corpus(texts, "checked", options, scratch=scratch_beside(file)) as corpus:
+    retriever = partial(evidence_retriever, local_path(index), **filters) if index else None
+    opened = retriever and retriever().index
+    with open_batch(texts, "checked", options, out) as corpus:
         if not opened:
             _need_evidence(corpus)
         pretrained_folder(opened.encoder if opened else DEFAULT_ENCODER)  # one download for all workers
@@ -50,7 +51,7 @@ def check(
             Checked,
             what="Checking",
             work=fingerprint(opened and opened.artefact.version, str(judge), repr(filters)),
-            out=file,
+            out=out,
             batch_size=16,
             ray_above=1000,
             gpu=True,

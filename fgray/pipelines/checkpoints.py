@@ -1,5 +1,6 @@
 """DeepSpeed's resume checkpoints, kept track of by Ray Train. Every worker calls each function."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import Any, NamedTuple
 
 import ray.train
 import torch.distributed as dist
+
+from fgray.core.mirror import Mirrored, discard, fetch, keep
 
 _TAG = "state"
 _UNIVERSAL = "universal"
@@ -23,27 +26,41 @@ class Saved(NamedTuple):
 
 
 def save(engine: Any, checkpoints: Path, done: int) -> None:
-    folder = checkpoints / f"step-{done}"
+    folder, first_here = checkpoints / f"step-{done}", ray.train.get_context().get_local_rank() == 0
+    if first_here:
+        discard(folder)  # another number of workers may have died while they wrote it
+    dist.barrier()
+    (folder / _TAG).mkdir(parents=True, exist_ok=True)
     engine.save_checkpoint(str(folder), tag=_TAG, client_state={"done": done})
+    dist.barrier()
+    if first_here and isinstance(folder, Mirrored):
+        keep(folder)
+        shutil.rmtree(checkpoints)
     dist.barrier()
     checkpoint = None
     if dist.get_rank() == 0:
-        checkpoint = ray.train.Checkpoint.from_directory(folder)
+        checkpoint = ray.train.Checkpoint(f"{folder}")
         checkpoint.set_metadata({"workers": dist.get_world_size()})
     ray.train.report(
         {"step": done}, checkpoint, checkpoint_upload_mode=ray.train.CheckpointUploadMode.NO_UPLOAD
     )
 
 
-def latest() -> Saved | None:
+def latest(checkpoints: Path) -> Saved | None:
     """The last checkpoint, converted if another number of workers wrote it."""
     checkpoint = ray.train.get_checkpoint()
     if checkpoint is None:
         return None
-    saved = Saved(Path(checkpoint.path), checkpoint.get_metadata()["workers"] != dist.get_world_size())
+    folder = checkpoints / Path(checkpoint.path).name
+    saved = Saved(folder, checkpoint.get_metadata()["workers"] != dist.get_world_size())
+    fetch(folder)
+    dist.barrier()
     if saved.universal and dist.get_rank() == 0:
         convert = [sys.executable, "-m", "deepspeed.checkpoint.ds_to_universal", "--inject_missing_state"]
-        folders = [f"--input_folder={saved.folder / _TAG}", f"--output_folder={saved.folder / _UNIVERSAL}"]
-        subprocess.run([*convert, *folders], check=True)
+        subprocess.run(
+            [*convert, "--input_folder", folder / _TAG, "--output_folder", folder / _UNIVERSAL], check=True
+        )
+        keep(folder / _UNIVERSAL)
     dist.barrier()
+    fetch(folder / _UNIVERSAL)
     return saved

@@ -1,20 +1,19 @@
 """Verdicts for a batch of texts, and a detector's figures on labelled ones."""
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from fgray.core.artefact import Folder, fingerprint, open_artefact
 from fgray.core.records import Detected
-from fgray.corpus.reader import Corpus, Input, ReadOptions, open_corpus
+from fgray.corpus.reader import Corpus, Input, ReadOptions
 from fgray.corpus.results import json_lines
 from fgray.corpus.writer import check_output, schema_of, write_rows
 from fgray.detection.detector import Detector
 from fgray.detection.labels import with_machine
 from fgray.detection.stored import StoredDetector
-from fgray.pipelines.batches import Results, run_batches, scratch_beside
+from fgray.pipelines.batches import Results, open_batch, run_batches
 
 if TYPE_CHECKING:
     from fgray.evaluation.verdicts import DetectorFigures
@@ -34,8 +33,8 @@ def detect(
     With no detector, the built-in one is used. `model` adds the test for that generator's watermark.
     """
     stored, generator = StoredDetector(detector, fpr), open_artefact(model, "model") if model else None
-    kinds, file = {member.kind for member in stored.members}, Path(out) if out else None
-    with open_corpus(texts, "texts", options, scratch=scratch_beside(file)) as corpus:
+    kinds = {member.kind for member in stored.members}
+    with open_batch(texts, "texts", options, out) as corpus:
         return run_batches(
             # Each node has its own copy of the built-in detector.
             partial(
@@ -48,7 +47,7 @@ def detect(
             Detected,
             what="Detecting",
             work=fingerprint(stored.artefact.version, generator and generator.version, stored.fpr),
-            out=file,
+            out=out,
             batch_size=32,
             ray_above=20_000 if kinds <= {"ngram", "blend"} else 1000,
             gpu=not kinds <= {"ngram", "blend"},
@@ -67,8 +66,7 @@ def evaluate_detector(
     """A detector's figures on every labelled row, and by generator, attack, task, length and source."""
     from fgray.evaluation.verdicts import DetectorFigures, Outcomes, breakdown
 
-    scratch = scratch_beside(Path(out) if out else None)
-    with open_corpus(labelled, "labelled", options, scratch=scratch) as corpus:
+    with open_batch(labelled, "labelled", options, out) as corpus:
         file = check_output(out, corpus.paths) if out else None
         tags = pa.concat_tables(_tags(piece.read().table, machine_label) for piece in corpus.pieces)
         results = detect(corpus, detector, fpr=fpr)

@@ -6,17 +6,18 @@ import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from fgray.core.errors import FgrayError
+from fgray.core.mirror import fetch, keep, stored_bytes
 from fgray.core.progress import track
 from fgray.core.settings import Loop
 from fgray.core.task import Task
 from fgray.pipelines.loss_log import read_losses, sound
-from fgray.pipelines.runtime import on_cluster, ray_session, resources, verbose
+from fgray.pipelines.runtime import nodes, on_one_machine, ray_session, verbose
 
 _RESTARTS = 3  # after a worker dies, each from the last checkpoint
 # A step frees and asks again for the same large blocks. Left to itself, glibc returns each to the system.
@@ -54,7 +55,10 @@ def fit(job: Job, what: str, workers: int | None = None) -> list[dict[str, Any]]
     """
     fitted = job.scratch / "fitted"
     if not fitted.exists():
+        keep(job.folder)
+        keep(job.scratch)
         _train(job, what, workers)
+        fetch(job.folder, but=job.scratch)
     losses = read_losses(job.losses)
     if not sound(losses[-1]):
         raise FgrayError(
@@ -62,6 +66,7 @@ def fit(job: Job, what: str, workers: int | None = None) -> list[dict[str, Any]]
             f"Any earlier checkpoint is kept in {job.checkpoints}."
         )
     fitted.touch()
+    keep(fitted)
     return losses
 
 
@@ -78,11 +83,11 @@ def _train(job: Job, what: str, workers: int | None) -> None:
         trainer = TorchTrainer(
             _work,
             train_loop_config={"job": job},
-            torch_config=None if on_cluster() else local,
+            torch_config=local if on_one_machine() else None,
             scaling_config=scaling,
             run_config=RunConfig(  # type: ignore[call-arg]  # mypy sees the class of the older Ray Train
                 name=job.checkpoints.name,
-                storage_path=str(job.checkpoints.parent),
+                storage_path=f"{job.checkpoints.parent}",
                 failure_config=FailureConfig(max_failures=_RESTARTS),
                 checkpoint_config=CheckpointConfig(num_to_keep=1),
                 worker_runtime_env={"env_vars": ALLOCATOR},
@@ -100,24 +105,27 @@ def _work(config: dict[str, Job]) -> None:
 
 
 def _scaling(workers: int | None, batch: int) -> Any:
-    """One worker to a GPU, else one to a node, each with its share of the cores."""
-    import ray
+    """One worker to a GPU, else one to a node, each with its share of the cores.
+
+    Over several nodes the number is elastic, so that training goes on with those that are left.
+    """
     from ray.train import ScalingConfig
 
-    _, gpus = resources()
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    nodes = [node for node in nodes if node.get("GPU" if gpus else "CPU")]
-    if not nodes:
+    live = nodes()
+    gpus = int(sum(node.get("GPU", 0) for node in live))
+    usable = [node for node in live if node.get("GPU" if gpus else "CPU")]
+    if not usable:
         raise FgrayError("The Ray cluster has no node with a CPU. Start a worker node.")
-    workers = workers or min(gpus or len(nodes), batch)
+    workers = workers or min(gpus or len(usable), batch)
     if workers > batch:
         raise FgrayError(f"{workers} workers cannot share a batch of {batch}. Use fewer, or a larger batch.")
     if gpus and workers > gpus:
         raise FgrayError(f"{workers} workers need a GPU each, and there are {gpus}. Lower --workers.")
-    to_a_node = math.ceil(workers / len(nodes))
-    share = min(node.get("CPU", 0) / (node["GPU"] if gpus else to_a_node) for node in nodes)
+    to_a_node = math.ceil(workers / len(usable))
+    share = min(node.get("CPU", 0) / (node["GPU"] if gpus else to_a_node) for node in usable)
     cpus = math.floor(share) or math.floor(100 * share) / 100
-    return ScalingConfig(num_workers=workers, use_gpu=gpus > 0, resources_per_worker={"CPU": cpus})
+    count = (1, workers) if len(usable) > 1 and workers > 1 else workers
+    return ScalingConfig(num_workers=count, use_gpu=gpus > 0, resources_per_worker={"CPU": cpus})
 
 
 @contextmanager
@@ -126,8 +134,8 @@ def _watching(losses: Path, update: Callable[[int], None]) -> Iterator[None]:
 
     def watch() -> None:
         while not stop.wait(1):
-            if losses.exists():
-                update(losses.read_bytes().count(b"\n"))
+            with suppress(FgrayError):  # the store is out of reach for now
+                update((stored_bytes(losses) or b"").count(b"\n"))
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from fgray.core.artefact import Folder, fingerprint, open_artefact
 from fgray.core.errors import FgrayError
@@ -10,7 +9,7 @@ from fgray.core.records import Generated, Passage
 from fgray.corpus.reader import Corpus, Input, ReadOptions, open_corpus
 from fgray.generation.generator import BATCH, Generator
 from fgray.generation.settings import ARTICLE_TOKENS
-from fgray.pipelines.batches import Results, run_batches, scratch_beside
+from fgray.pipelines.batches import Results, open_batch, run_batches
 
 
 def generate(
@@ -25,7 +24,7 @@ def generate(
 ) -> Results[Generated]:
     """A labelled, watermarked article for each claim, from the claim's facts if there is an index."""
     _check_length(tokens)
-    return run_generator(Generator, claims, model, index, Path(out) if out else None, seed, tokens, options)
+    return run_generator(Generator, claims, model, index, out, seed, tokens, options)
 
 
 def stream(
@@ -43,7 +42,9 @@ def stream(
         generator = Generator(model, index, seed=seed, tokens=tokens)
         for rows in (piece.read().table for piece in corpus.pieces):
             for row in range(len(rows)):
-                yield from generator.stream(*generator.prompts(rows.slice(row, 1)))
+                yield from (
+                    piece for _, piece in generator.stream(generator.prompts(rows[row : row + 1]), [True])
+                )
 
 
 def _check_length(tokens: int | None) -> None:
@@ -56,13 +57,13 @@ def run_generator(
     claims: Input | Corpus,
     model: Folder,
     index: Folder | None,
-    out: Path | None,
+    out: Folder | None,
     seed: int,
     tokens: int | None = None,
     options: ReadOptions = ReadOptions(),  # noqa: B008
 ) -> Results[Generated]:
     used = [open_artefact(model, "model"), *([open_artefact(index, "index")] if index else [])]
-    with open_corpus(claims, "claims", options, scratch=scratch_beside(out)) as corpus:
+    with open_batch(claims, "claims", options, out) as corpus:
         return run_batches(
             partial(generator, *(each.folder for each in used), seed=seed, tokens=tokens),
             corpus,

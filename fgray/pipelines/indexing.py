@@ -1,8 +1,7 @@
 """Building an index on Ray Data. Workers write the shards and vectors, and the driver reads no text."""
 
-import shutil
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -19,9 +18,10 @@ from fgray.core.artefact import (
     finished,
 )
 from fgray.core.errors import FgrayError
+from fgray.core.mirror import children, discard, fetch
 from fgray.core.pretrained import pretrained_folder
 from fgray.core.progress import log
-from fgray.core.storage import load_table, publishing, save_arrays, save_table
+from fgray.core.storage import load_table, published, publishing, save_arrays, save_table
 from fgray.corpus.reader import Corpus, Input, Piece, ReadOptions, open_corpus
 from fgray.corpus.rejected import refuse_duplicate_ids, report_rejected
 from fgray.pipelines import runtime
@@ -34,6 +34,7 @@ from fgray.retrieval.weights import weigh
 
 U = TypeVar("U")
 
+_REJECTED = "rejected.csv"
 _BLOCK = 128  # articles embedded as one unit: a few seconds of one core
 _SEGMENT = 256 * _BLOCK  # articles in one FAISS index: about a million sentences
 
@@ -89,7 +90,7 @@ def index(
             inputs=inputs,
             pretrained={"encoder": settings["encoder"]},
             results={"rows": rows, **results},
-            keep=old.manifest.parts if old else (),
+            after=old.manifest.parts if old else (),
         )
         _sweep(built)
     sentences = f" and {results['sentences']:,} sentences" if dense else ""
@@ -136,9 +137,9 @@ def _sweep(built: Artefact) -> None:
     named = [*built.manifest.results["shards"], *built.manifest.results["segments"]]
     used = {built.file(WEIGHTS), *(built.folder / name for name in named)}
     for part in built.parts:
-        for path in part.iterdir():
-            if path.is_dir() and path not in used:
-                shutil.rmtree(path, ignore_errors=True)
+        for path in children(part) - used:
+            if path.name != _REJECTED:
+                discard(path)
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,8 @@ class _Builder:
         part, earlier = self.build.part, self.old.manifest.results if self.old else {}
         units = {part / f"shard-{number:05}": piece for number, piece in enumerate(pieces)}
         self._map("Indexing", _shard_writer, units, lambda piece: piece.rows)
-        rejected = report_rejected((load_table(s / "rejected.arrow") for s in units), part / "rejected.csv")
+        _fetched(units)
+        rejected = report_rejected((load_table(s / "rejected.arrow") for s in units), part / _REJECTED)
         shards = [*self._earlier("shards"), *units]
         ids = load_articles(shards)["id"]
         if not len(ids):
@@ -187,7 +189,7 @@ class _Builder:
             embedded = blocks[block].stop
         self._map("Embedding", partial(_block_writer, shards, encoder), blocks, len, gpu=True)
         self._map("Building FAISS indexes", _segment_writer, joins, len)
-        return [*segments, *joins]
+        return [*segments, *_fetched(joins)]
 
     def _earlier(self, what: str) -> list[Path]:
         return [self.build.folder / name for name in self.old.manifest.results[what]] if self.old else []
@@ -201,11 +203,18 @@ class _Builder:
         gpu: bool = False,
     ) -> None:
         """Have a writer fill each folder from its unit, except the folders that an earlier run finished."""
-        left = [(folder, unit) for folder, unit in units.items() if not folder.exists()]
+        done = published(self.build.part)
+        left = [(folder, unit) for folder, unit in units.items() if folder not in done]
         if len(left) < len(units):
             log.info(f"{what}: going on after {len(units) - len(left):,} of {len(units):,} finished parts")
         worker, sizes = partial(_Publisher, writer), [size(unit) for _, unit in left]
         list(map_units(worker, left, what=what, sizes=sizes, gpu=gpu, on_ray=self.on_ray))
+
+
+def _fetched(folders: Collection[Path]) -> list[Path]:
+    for folder in folders:
+        fetch(folder)
+    return list(folders)
 
 
 class _Publisher:
@@ -227,7 +236,7 @@ def _shard_writer() -> Callable[[Path, Piece], None]:
 
 
 def _block_writer(shards: Sequence[Path], encoder: str) -> Callable[[Path, range], None]:
-    texts, model = load_articles(shards)["text"], load_encoder(encoder)
+    texts, model = load_articles(_fetched(shards))["text"], load_encoder(encoder)
     return lambda folder, block: write_segment(folder, texts[block.start : block.stop].to_pylist(), model)
 
 
@@ -235,7 +244,7 @@ def _segment_writer() -> Callable[[Path, list[Path]], None]:
     from fgray.retrieval.dense import write_faiss
 
     def write(folder: Path, blocks: list[Path]) -> None:
-        join_segments(folder, blocks)
+        join_segments(folder, _fetched(blocks))
         write_faiss(folder)
 
     return write

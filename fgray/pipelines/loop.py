@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from fgray.core import hardware
+from fgray.core.mirror import fetch, keep
 from fgray.core.settings import Loop
 from fgray.core.task import Phase
 from fgray.pipelines import checkpoints
@@ -39,8 +40,11 @@ class Worker:
         self.passes = passes(self.task.batch_size, self.workers, job.loop.micro_batch)
         self.device = hardware.device()
         torch.set_num_threads(hardware.threads())
+        for folder in (job.folder, job.scratch):
+            fetch(folder, but=job.checkpoints)
+            folder.mkdir(parents=True, exist_ok=True)
         self.module = self.task.module().to(self.device).train()
-        self.saved = checkpoints.latest()
+        self.saved = checkpoints.latest(job.checkpoints)
         self.engine, self.rates = self._engine()
 
     def _engine(self) -> tuple[Any, list[float]]:
@@ -70,6 +74,14 @@ class Worker:
         return engine, [group["lr"] for group in groups]
 
     def run(self) -> None:
+        self._train()
+        self._keep_output()
+
+    def _keep_output(self) -> None:
+        if self.rank == 0:
+            keep(self.job.folder, but=self.job.scratch)
+
+    def _train(self) -> None:
         plan = [(phase, step) for phase in self.task.phases for step in range(phase.steps)]
         done = self.saved.load(self.engine) if self.saved else 0
         if self._export(done):
@@ -86,6 +98,7 @@ class Worker:
                     return
                 (due,) = self._sum([time.monotonic() - saved > 60 * self.job.loop.checkpoint_minutes])
                 if due and done < len(plan):
+                    self._keep_output()
                     checkpoints.save(self.engine, self.job.checkpoints, done)
                     saved = time.monotonic()
 

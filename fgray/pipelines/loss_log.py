@@ -2,8 +2,13 @@
 
 import json
 import math
+import time
 from pathlib import Path
 from typing import Any, Self
+
+from fgray.core.mirror import keep
+
+_KEEP_EVERY = 10  # seconds; the driver shows progress from what is stored
 
 
 def read_losses(path: Path) -> list[dict[str, Any]]:
@@ -20,6 +25,7 @@ class LossLog:
         """Steps after the first `done` are forgotten, since they will be taken again."""
         from tensorboardX import SummaryWriter
 
+        self._path, self._due = path, 0.0
         self._file = path.open("a+b", buffering=0)
         self._file.truncate(sum(map(len, path.read_bytes().splitlines(keepends=True)[:done])))
         self._board = SummaryWriter(str(path.with_name("tensorboard")), purge_step=done + 1, flush_secs=10)
@@ -28,6 +34,9 @@ class LossLog:
         self._file.write(json.dumps({"step": step, "phase": phase, **figures}).encode() + b"\n")
         for name, value in figures.items():
             self._board.add_scalar(name, value, step)
+        if time.monotonic() > self._due:
+            keep(self._path)
+            self._due = time.monotonic() + _KEEP_EVERY
 
     def __enter__(self) -> Self:
         return self

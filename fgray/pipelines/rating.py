@@ -1,7 +1,6 @@
 """Ratings for the sources of a batch of articles, and a rater's figures on labelled ones."""
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +8,7 @@ import pyarrow as pa
 
 from fgray.core.artefact import Folder
 from fgray.core.errors import FgrayError
+from fgray.core.mirror import discard
 from fgray.core.pretrained import pretrained_folder
 from fgray.core.progress import log
 from fgray.core.records import Rated
@@ -16,7 +16,7 @@ from fgray.core.storage import load_table
 from fgray.corpus.reader import Corpus, Input, ReadOptions, open_corpus
 from fgray.corpus.results import json_lines
 from fgray.corpus.writer import check_output, schema_of, write_rows
-from fgray.pipelines.batches import Results, run_batches, scratch_beside
+from fgray.pipelines.batches import Results, open_batch, run_batches
 from fgray.sources.articles import RATINGS, source_key, source_labels, sources_of
 from fgray.sources.rater import TRAINED_ON, ArticleScores, Rater
 
@@ -34,9 +34,7 @@ def rate(
     """The factuality of each source, from rows with a source and a text."""
     opened = Rater(rater)
     blend = opened.settings.kind == "blend"
-    with open_corpus(
-        articles, "texts", options, scratch=scratch_beside(Path(out) if out else None)
-    ) as corpus:
+    with open_batch(articles, "texts", options, out) as corpus:
         file = check_output(out, corpus.paths) if out else None
         for piece in corpus.pieces:  # so that a row without a source is found now
             sources_of(piece.read().table)
@@ -57,7 +55,7 @@ def rate(
     ratings = Results(Rated, [json_lines(opened.ratings(scores))])
     if file and kept:
         write_rows(ratings.rows(), schema_of(Rated), file)
-        kept.unlink()
+        discard(kept)
     return ratings
 
 

@@ -15,7 +15,7 @@ from fgray.detection.options import Kind
 from fgray.detection.settings import DetectorSettings
 from fgray.evaluation.settings import EvaluationSettings, StanceSettings
 from fgray.generation.settings import ModelSettings, Sampling, Schedule
-from fgray.pipelines.runtime import ray_session, resources
+from fgray.pipelines.runtime import gpus, ray_session
 from fgray.sources.settings import RaterSettings
 
 _BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
@@ -62,7 +62,7 @@ def load_recipe(recipe: RecipeName = None, settings: Mapping[str, Any] | None = 
     if recipe is None:
         load_recipe("cpu", settings)  # so that a mistake does not wait for Ray
         with ray_session():
-            recipe = "gpu" if resources()[1] else "cpu"
+            recipe = "gpu" if gpus() else "cpu"
     values = recipe.model_dump() if isinstance(recipe, Recipe) else _read(os.fspath(recipe))
     for key, value in (settings or {}).items():
         for name in reversed(key.split(".")):

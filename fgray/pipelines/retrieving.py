@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
-from fgray.core.artefact import Folder, fingerprint, local_folder
+from fgray.core.artefact import Folder, fingerprint
+from fgray.core.mirror import local_path
 from fgray.core.pretrained import pretrained_folder
 from fgray.core.records import Retrieved
-from fgray.corpus.reader import Corpus, Input, ReadOptions, open_corpus
-from fgray.pipelines.batches import Results, run_batches, scratch_beside
+from fgray.corpus.reader import Corpus, Input, ReadOptions
+from fgray.pipelines.batches import Results, open_batch, run_batches
 from fgray.retrieval.filters import Day
 from fgray.retrieval.options import Method
 from fgray.retrieval.retriever import BATCH, Retriever
@@ -35,7 +35,7 @@ def retrieve(
     """
     worker = partial(
         Retriever,
-        local_folder(index),
+        local_path(index),
         method=method,
         documents=documents,
         facts=facts,
@@ -46,8 +46,7 @@ def retrieve(
     )
     opened = worker().index  # a mistake in the settings shows here, before any input is read
     on_demand = facts > 0 and not opened.segments  # some 300 sentences to embed for each claim
-    file = Path(out) if out else None
-    with open_corpus(claims, "claims", options, scratch=scratch_beside(file)) as corpus:
+    with open_batch(claims, "claims", options, out) as corpus:
         if facts or method == "dense":
             pretrained_folder(opened.encoder)  # one download for all workers
         return run_batches(
@@ -56,7 +55,7 @@ def retrieve(
             Retrieved,
             what="Retrieving",
             work=fingerprint(opened.artefact.version, repr(worker.keywords)),
-            out=file,
+            out=out,
             batch_size=8 if on_demand else BATCH,
             ray_above=(200 if on_demand else 20_000) if ray_above is None else ray_above,
             gpu=True,

@@ -15,6 +15,7 @@ from typing import Any
 
 from fgray.core.artefact import Folder, claim_folder
 from fgray.core.errors import FgrayError
+from fgray.core.mirror import discard, is_stored, keep
 from fgray.core.progress import log
 
 LOOPBACK = {
@@ -25,6 +26,7 @@ LOOPBACK = {
     "NCCL_SOCKET_IFNAME": "lo",
     "HF_HUB_DISABLE_TELEMETRY": "1",
 }
+_GROWTH_MINUTES = 15
 _CLUSTER_FILE = "ray_bootstrap_config.yaml"
 _TOKEN = secrets.token_hex(32)  # one for the process, since Ray keeps the first that it reads
 
@@ -58,12 +60,41 @@ def ray_session() -> Iterator[None]:
             raise
 
 
-def resources() -> tuple[int, int]:
-    """The CPUs and GPUs of the Ray in use."""
+def on_one_machine() -> bool:
     import ray
 
-    found = ray.cluster_resources()
-    return int(found.get("CPU", 0)), int(found.get("GPU", 0))
+    return all(node["NodeManagerAddress"] == "127.0.0.1" for node in ray.nodes()) or not on_cluster()
+
+
+def nodes() -> list[dict[str, float]]:
+    """The resources of each live node, once a cluster has grown to what FGRAY_GPUS and FGRAY_CPUS ask."""
+    import ray
+
+    for resource in ("GPU", "CPU") if on_cluster() else ():
+        wanted = os.environ.get(f"FGRAY_{resource}S") or "0"
+        if not wanted.isdecimal():
+            raise FgrayError(f"FGRAY_{resource}S is {wanted!r}. Set it to a whole number.")
+        if ray.cluster_resources().get(resource, 0) < int(wanted):
+            _grow(resource, int(wanted))
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def _grow(resource: str, wanted: int) -> None:
+    """The autoscaler starts nodes for a placement group that does not fit."""
+    import ray
+
+    log.info(f"Waiting up to {_GROWTH_MINUTES} minutes for the cluster to have {wanted} {resource}s")
+    group = ray.util.placement_group([{resource: 1.0}] * wanted)
+    try:
+        group.wait(60 * _GROWTH_MINUTES)
+    finally:
+        ray.util.remove_placement_group(group)
+    if not ray.cluster_resources().get(resource):
+        raise FgrayError(f"No {resource} came. Check the cluster's node types, or unset FGRAY_{resource}S.")
+
+
+def gpus() -> int:
+    return int(sum(node.get("GPU", 0) for node in nodes()))
 
 
 def shared_scratch(out: Folder, kind: str) -> Path | None:
@@ -71,14 +102,17 @@ def shared_scratch(out: Folder, kind: str) -> Path | None:
     if not on_cluster():
         return None
     folder = claim_folder(out, kind)
-    with ray_session(), tempfile.NamedTemporaryFile(prefix=".", dir=folder) as mark:
+    with ray_session(), ExitStack() as stack:
         import ray
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-        sees: Any = ray.remote(num_cpus=0)(lambda path: Path(path).exists())
+        (mark := folder / f".{secrets.token_hex(4)}").touch()
+        stack.callback(discard, mark)
+        keep(mark)
+        sees: Any = ray.remote(num_cpus=0)(is_stored)
         for node in (node for node in ray.nodes() if node["Alive"]):
             there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
-            if not ray.get(sees.options(scheduling_strategy=there).remote(mark.name)):
+            if not ray.get(sees.options(scheduling_strategy=there).remote(mark)):
                 raise FgrayError(f"The node {node['NodeName']} cannot see {out}. Put it on shared storage.")
     return folder
 

@@ -1,89 +1,90 @@
-"""Deploying whatever a work folder holds."""
+"""Starting and stopping a server."""
 
 import logging
+import os
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
+from typing import get_args
 
-from fgray.core.artefact import Folder, find_artefact, local_folder
+from fgray.checking.options import DEFAULT_JUDGE
+from fgray.core.artefact import Folder
 from fgray.core.errors import FgrayError
 from fgray.core.progress import log
-from fgray.pipelines.runtime import on_cluster, ray_session, resources, running, verbose
+from fgray.pipelines.runtime import on_cluster, ray_session, running, verbose
+from fgray.serving.guard import is_loopback, key_digest
+from fgray.serving.plan import Plan, Route
 
-_HOST = "127.0.0.1"
-_KINDS = ("index", "model", "detector")
-_NAME = "fgray"
+NAME = "fgray"
 
 
-def serve(work: Folder, *, port: int = 8000) -> None:
-    """Serve until interrupted."""
-    with suppress(KeyboardInterrupt), serving(work, port=port) as address:
-        log.info(f"Serving {work} at {address}. The API is described at {address}/docs. Ctrl-C stops it.")
+def serve(
+    work: Folder | None = None,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    only: Sequence[str] = (),
+    replicas: int = 2,
+    judge: str = DEFAULT_JUDGE,
+) -> None:
+    """Serve what a work folder holds, or else the built-in detector, until interrupted."""
+    if set(only) - set(get_args(Route)) or replicas < 1:
+        raise FgrayError(f"Serve at least 1 replica, of any of: {', '.join(get_args(Route))}.")
+    plan = Plan.model_validate(
+        {"work": work and f"{work}", "only": only, "replicas": replicas, "judge": judge}
+    )
+    with suppress(KeyboardInterrupt), serving(plan, host=host, port=port) as address:
+        log.info(f"The page is at {address}, and the API's description at {address}/docs. Ctrl-C stops them.")
+        log.info(f"Prometheus metrics, for callers with Ray's token: {', '.join(metrics_addresses())}")
         threading.Event().wait()
 
 
 @contextmanager
-def serving(work: Folder, *, port: int = 8000) -> Iterator[str]:
+def serving(plan: Plan, *, host: str = "127.0.0.1", port: int = 8000) -> Iterator[str]:
     """Serve while the block runs. Yields the address, once every deployment is ready."""
-    found = (find_artefact(local_folder(work) / kind, kind) for kind in _KINDS)
-    folders = {artefact.manifest.kind: artefact.folder for artefact in found if artefact}
-    if not folders:
-        raise FgrayError(
-            f"{work} holds no index/, model/ or detector/. Give the --out folder of `fgray run`."
-        )
+    digest = key_digest(needed=not is_loopback(host))
     if not on_cluster():
-        _check_free(port)
-    log.info(f"Starting the {', '.join(folders)}")
+        _check_free(host, port)
+    arguments = plan.arguments()
+    log.info(f"Starting to serve: {', '.join(arguments)}")
     outlives_us = on_cluster() or running()
     with ray_session():
         from ray import serve
 
+        from fgray.serving.application import application
+
         logging.getLogger("ray.serve").disabled = not verbose()
         level = logging.INFO if verbose() else logging.CRITICAL
         logs = {"log_level": logging.getLevelName(level), "enable_access_log": verbose()}
-        serve.start(http_options={"host": _HOST, "port": port}, logging_config=logs)
+        serve.start(http_options={"host": host, "port": port}, logging_config=logs)
         try:
-            serve.run(_application(folders), name=_NAME, logging_config=logs)
-            yield f"http://{_HOST}:{port}"
+            try:
+                serve.run(application(plan, arguments, digest), name=NAME, logging_config=logs)
+            except RuntimeError as error:
+                log.debug(error)
+                cause = (
+                    str(error).strip().splitlines()[-1].removeprefix(f"{FgrayError.__module__}.FgrayError: ")
+                )
+                raise FgrayError(f"A deployment could not start: {cause}") from None
+            yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         finally:
             if outlives_us:
-                others = set(serve.status().applications) - {_NAME}
-                serve.delete(_NAME) if others else serve.shutdown()
+                others = set(serve.status().applications) - {NAME}
+                serve.delete(NAME) if others else serve.shutdown()
 
 
-def _check_free(port: int) -> None:
-    try:
-        socket.create_server((_HOST, port)).close()
-    except OSError as error:
-        raise FgrayError(
-            f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."
-        ) from None
-
-
-def _application(folders: dict[str, Path]) -> Any:
+def metrics_addresses() -> list[str]:
     import ray
 
-    from fgray.serving.deployments import Detection, Generation, Retrieval
-    from fgray.serving.ingress import Ingress
+    live = (node for node in ray.nodes() if node["Alive"])
+    return [f"http://{node['NodeManagerAddress']}:{node['MetricsExportPort']}/metrics" for node in live]
 
-    # Fractions always fit: Serve waits for ever on a replica that asks for more than there is.
-    cores = min(int(node["Resources"]["CPU"]) for node in ray.nodes() if node["Resources"].get("CPU"))
-    replica = {
-        "num_cpus": 0.25,
-        "num_gpus": 0.25 if resources()[1] else 0,
-        "runtime_env": {"env_vars": {"OMP_NUM_THREADS": str(max(1, cores))}},
-    }
-    deployments = {
-        "index": (Retrieval, ()),
-        "model": (Generation, ()),
-        "detector": (Detection, (folders.get("model"),)),
-    }
-    handles = {
-        kind: deployment.options(ray_actor_options=replica).bind(folders[kind], *more)  # type: ignore[attr-defined]
-        for kind, (deployment, more) in deployments.items()
-        if kind in folders
-    }
-    return Ingress.options(ray_actor_options={"num_cpus": 0}).bind(handles)  # type: ignore[attr-defined]
+
+def _check_free(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise FgrayError(
+            f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}. Change --host or --port."
+        ) from None

@@ -8,7 +8,6 @@ import threading
 
 import fsspec
 import pyarrow as pa
-import pyarrow.fs
 import pyarrow.parquet as pq
 import pytest
 from fsspec.implementations.local import LocalFileSystem
@@ -67,31 +66,10 @@ def test_named_pipe_is_read_once(read, tmp_path):
     assert texts(read(tmp_path / "pipe")) == ["One."]
 
 
-@pytest.fixture
-def bucket(monkeypatch):
-    """The bucket `news` on an S3 server that listens on loopback."""
-    from moto.server import ThreadedMotoServer
-
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
-    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
-    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "testing")
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "testing")
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    store = pa.fs.S3FileSystem(endpoint_override=endpoint, region="us-east-1", allow_bucket_creation=True)
-    store.create_dir("news")
-    yield store
-    server.stop()
-
-
-def test_s3_files_folders_and_globs_are_read(read, bucket):
+def test_s3_files_folders_and_globs_are_read(read, s3):
     files = {"train-0.parquet": parquet("One."), "test.jsonl": json.dumps({"text": "Two."}).encode()}
     for name, content in files.items():
-        with bucket.open_output_stream(f"news/2024/{name}") as stream:
+        with s3.open_output_stream(f"news/2024/{name}") as stream:
             stream.write(content)
     assert texts(read("s3://news/2024/test.jsonl")) == ["Two."]
     assert texts(read("s3://news/2024/*.parquet")) == texts(read("s3://news/*/train*")) == ["One."]

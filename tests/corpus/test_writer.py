@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -69,7 +70,8 @@ def test_failed_write_leaves_the_old_file(write, tmp_path):
         ("a.xlsx", r"Name a \.jsonl, \.parquet or \.csv file"),
         ("input.csv/a.csv", "Cannot write to"),
         ("link.csv", "is also the input"),
-        ("s3://news/a.csv", "is a URI"),
+        ("hf://news/a.csv", "Cannot store anything"),
+        (Path("s3://news/a.csv"), "a string like s3://"),
     ],
 )
 def test_bad_output_is_refused(write, tmp_path, monkeypatch, out, message):

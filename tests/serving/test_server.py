@@ -1,24 +1,18 @@
+import json
+import os
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
+import pyarrow as pa
 import pytest
 
 import fgray
-from fgray.serving.server import serving
+from fgray.serving.server import metrics_addresses
 
 CLAIMS = ["The Marlpit levee failed and flooded Dunnowick.", "Wolves have come back to the valley."]
-
-
-@pytest.fixture(scope="module")
-def client(tiny_run):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with (
-        serving(tiny_run.folder, port=port) as address,
-        httpx.Client(base_url=address, timeout=60, trust_env=False) as client,
-    ):
-        yield client
 
 
 def post(client, path, texts, **more):
@@ -26,7 +20,10 @@ def post(client, path, texts, **more):
 
 
 def test_it_says_what_it_serves(client):
-    assert client.get("/healthz").json() == {"serving": ["index", "model", "detector"]}
+    assert client.get("/healthz").json() == {
+        "serving": ["retrieve", "generate", "detect", "check", "rate"],
+        "needs_key": False,
+    }
     assert "/v1/detect" in client.get("/openapi.json").json()["paths"]
 
 
@@ -69,7 +66,12 @@ def test_a_bad_request_is_refused_and_its_neighbours_succeed(client, body):
 
 
 def test_a_body_past_the_limit_is_refused(client):
-    assert client.post("/v1/detect", content=b" " * (16 * 2**20 + 1)).status_code == 413
+    for content in (b" " * (8 * 2**20 + 1), iter([b" " * 2**20] * 9)):
+        answer = client.post("/v1/detect", content=content, headers={"content-type": "application/json"})
+        assert (answer.status_code, answer.json()) == (
+            413,
+            {"detail": "A body may have 8,388,608 bytes at most."},
+        )
 
 
 @pytest.mark.parametrize("header", [{"host": "news.example"}, {"origin": "https://news.example"}])
@@ -80,3 +82,91 @@ def test_another_sites_page_is_refused(client, header):
 def test_a_port_in_use_is_named(tiny_run):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(fgray.FgrayError, match="--port"):
         fgray.serve(tiny_run.folder, port=taken.getsockname()[1])
+
+
+def test_a_stream_gives_facts_then_sentences_that_make_up_each_article(client):
+    body = {"texts": [CLAIMS[0], " "], "seed": 2, "tokens": 300}
+    lines = list(map(json.loads, client.post("/v1/generate", json=body | {"stream": True}).iter_lines()))
+    events = [line.pop("event") for line in lines]
+    articles = [line for line, event in zip(lines, events, strict=True) if event == "article"]
+    passages = [line for line, event in zip(lines, events, strict=True) if event == "passage"]
+    assert events[:3] == ["facts", "facts", "article"]
+    assert articles[::-1] == post(client, "generate", **body)
+    assert "".join(passage["text"] for passage in passages) == articles[1]["text"]
+    assert all(passage["synthetic"] for passage in passages)
+
+
+def test_check_answers_as_the_python_api_does(client, tiny_run):
+    rows = {
+        "text": ["The mill burned down in 2019.", CLAIMS[0]],
+        "evidence": ["The mill burned down in 2019.", None],
+    }
+    found = post(client, "check", rows["text"], evidence=rows["evidence"])
+    assert found == list(fgray.check(pa.table(rows), tiny_run.index.folder).rows())
+    assert found[0]["verdict"] == "supported"
+    assert client.post("/v1/check", json={"texts": CLAIMS, "evidence": ["One."]}).status_code == 422
+
+
+def test_rate_answers_as_the_python_api_does_and_names_a_mistake(client, tiny_run, outlets):
+    articles = [{"source": row["source"], "text": row["text"]} for row in outlets[:5]]
+    expected = fgray.rate(pa.Table.from_pylist(articles), tiny_run.folder / "rater")
+    assert client.post("/v1/rate", json={"articles": articles}).json()["results"] == list(expected.rows())
+    nameless = client.post("/v1/rate", json={"articles": [{"source": " ", "text": "One."}]})
+    assert (nameless.status_code, nameless.json()["detail"][:21]) == (422, "1 rows name no source")
+
+
+def metric(name):
+    (address,) = metrics_addresses()
+    token = {"authorization": f"Bearer {os.environ['RAY_AUTH_TOKEN']}"}
+    page = httpx.get(address, headers=token, trust_env=False, timeout=60).raise_for_status().text
+    return sum(map(float, re.findall(rf"^ray_{name}.* (\S+)$", page, re.M)))
+
+
+def test_writing_stops_when_its_client_leaves(client, until):
+    def after_a_short_article(batches):
+        post(client, "generate", CLAIMS[:1], tokens=1)
+        until(lambda: metric('fgray_batch_rows_count.*"Generation"') >= batches)
+
+    body = {
+        "texts": [f"The levee failed {day} days ago." for day in range(64)],
+        "tokens": 512,
+        "stream": True,
+    }
+    before, batches = metric("fgray_tokens_written_total"), metric('fgray_batch_rows_count.*"Generation"')
+    with client.stream("POST", "/v1/generate", json=body):
+        pass
+    after_a_short_article(batches + 2)
+    left = metric("fgray_tokens_written_total")
+    client.post("/v1/generate", json=body)
+    after_a_short_article(batches + 4)
+    assert left - before < (metric("fgray_tokens_written_total") - left) / 2
+
+
+def test_overload_is_told_to_come_back(client, sample):
+    body = {"texts": ["The mill burned down."], "evidence": ["The old mill burned down."]}
+    with ThreadPoolExecutor(90) as pool:
+        answers = list(pool.map(lambda _: client.post("/v1/check", json=body), range(90)))
+    assert {answer.status_code for answer in answers} == {200, 503}
+    refused = next(answer for answer in answers if answer.status_code == 503)
+    assert (refused.headers["retry-after"], "busy" in refused.json()["detail"]) == ("2", True)
+
+
+def test_metrics_count_verdicts_and_the_logs_hold_no_text(client, until):
+    import ray
+
+    for route in ("retrieve", "generate", "detect", "check"):
+        post(client, route, ["Quibblethorpe has 12 ferries."])
+        client.post(f"/v1/{route}", json={"texts": ["Quibblethorpe", 7]})
+    until(lambda: metric('fgray_verdicts_total.*verdict="abstain"'))
+    until(lambda: metric('fgray_batch_rows_count.*"Detection"'))
+    until(lambda: metric('serve_deployment_processing_latency_ms_count.*"Detection"'))
+    logs = Path(ray._private.worker.global_worker.node.get_logs_dir_path())
+    assert not [
+        file for file in logs.rglob("*.*") if file.is_file() and b"Quibblethorpe" in file.read_bytes()
+    ]
+
+
+def test_another_address_needs_a_key(monkeypatch):
+    monkeypatch.delenv("FGRAY_API_KEY", raising=False)
+    with pytest.raises(fgray.FgrayError, match="FGRAY_API_KEY"):
+        fgray.serve(host="0.0.0.0")

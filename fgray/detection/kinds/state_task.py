@@ -11,6 +11,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from fgray.core.mirror import fetch
 from fgray.core.storage import load_table
 from fgray.core.task import Phase, drawn_rows
 from fgray.detection.kinds.decoder import StateScorer
@@ -59,6 +60,7 @@ class StateTask:
         with torch.device("meta"):
             scorer = StateScorer(self.architecture, self.start_token)
         head = {f"head.{name}": torch.zeros(value.shape) for name, value in scorer.head.named_parameters()}
+        fetch(self.early)
         scorer.load_state_dict(read_weights(self.early) | head, assign=True)
         return Classifying(scorer.float())
 

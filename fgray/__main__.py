@@ -1,0 +1,3 @@
+from fgray.cli.main import main
+
+main()

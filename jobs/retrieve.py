@@ -1,0 +1,6 @@
+"""Retrieve facts for a batch of claims as a Ray job. It takes the arguments of `fgray retrieve`."""
+
+from fgray.cli.main import main
+
+if __name__ == "__main__":
+    main("retrieve")
