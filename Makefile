@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-cluster lint
 
 install: .venv/installed
 
@@ -15,7 +15,10 @@ demo: install
 	@echo "To run those, first: source $(BIN)/activate"
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --ignore tests/cluster
+
+test-cluster: install
+	$(BIN)/pytest tests/cluster
 
 lint: install
 	$(BIN)/ruff check .

@@ -6,18 +6,7 @@ import typer
 
 import fgray
 from fgray.cli.files import chosen_input, estimates, reads_files, reads_files_with, show
-from fgray.cli.options import (
-    Articles,
-    Changes,
-    Inputs,
-    Overwrite,
-    Recipe,
-    Results,
-    Text,
-    Verbose,
-    Workers,
-    parsed,
-)
+from fgray.cli.options import Articles, Inputs, Overwrite, Results, Text, Training, Verbose, takes_recipe
 from fgray.cli.summary import detector_lines, say
 from fgray.corpus.options import Files, ReadOptions
 from fgray.detection.options import DEFAULT_KIND, Kind
@@ -35,6 +24,7 @@ MachineLabel = Annotated[
 
 
 @reads_files_with("label", "generator", "group")
+@takes_recipe
 def train_detector(
     labelled: Annotated[list[str] | None, typer.Argument(help="Texts labelled human or machine.")] = None,
     *,
@@ -47,10 +37,7 @@ def train_detector(
         bool, typer.Option("--with-built-in", help="Let the built-in detector flag texts too.")
     ] = False,
     machine_label: MachineLabel = None,
-    recipe: Recipe = None,
-    changes: Changes = None,
-    workers: Workers = None,
-    overwrite: Overwrite = False,
+    training: Training,
     verbose: Verbose = False,
     options: ReadOptions,
 ) -> None:
@@ -64,11 +51,8 @@ def train_detector(
         index=index,
         with_built_in=with_built_in,
         machine_label=machine_label,
-        recipe=recipe,
-        settings=parsed(changes),
-        workers=workers,
-        overwrite=overwrite,
         options=options,
+        **training,
     )
     say(detector_lines(detector))
 

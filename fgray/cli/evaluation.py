@@ -6,7 +6,7 @@ import typer
 
 import fgray
 from fgray.cli.files import estimates, reads_files, reads_files_with, show
-from fgray.cli.options import Articles, Changes, Overwrite, Recipe, Results, Verbose, Workers, parsed
+from fgray.cli.options import Articles, Changes, Results, Training, Verbose, parsed, takes_recipe
 from fgray.cli.summary import say, stance_lines
 from fgray.corpus.options import Files, ReadOptions
 
@@ -50,6 +50,7 @@ def evaluate(
 
 
 @reads_files
+@takes_recipe
 def ablate(
     corpus: Articles,
     *,
@@ -63,25 +64,13 @@ def ablate(
         ),
     ] = None,
     equal: Annotated[Literal["steps", "time"], typer.Option(help="The budget that they share.")] = "steps",
-    recipe: Recipe = None,
-    changes: Changes = None,
-    workers: Workers = None,
-    overwrite: Overwrite = False,
+    training: Training,
     verbose: Verbose = False,
     options: ReadOptions,
 ) -> None:
     """Train and compare variants of the generator. Run again, it resumes."""
     table = fgray.ablate(
-        Files(*corpus),
-        index,
-        out,
-        variants=variant,
-        equal=equal,
-        recipe=recipe,
-        settings=parsed(changes),
-        workers=workers,
-        overwrite=overwrite,
-        options=options,
+        Files(*corpus), index, out, variants=variant, equal=equal, options=options, **training
     )
     measures = [name for name in table.record.model_fields if name not in ("variant", "steps", "minutes")]
     columns = {
@@ -92,25 +81,15 @@ def ablate(
 
 
 @reads_files_with("label")
+@takes_recipe
 def train_stance(
     pairs: Annotated[list[str], typer.Argument(help="Rows of a headline, a body and a stance, as in FNC-1.")],
     *,
     out: Annotated[str, typer.Option(help="The folder of the stance model.")],
-    recipe: Recipe = None,
-    changes: Changes = None,
-    workers: Workers = None,
-    overwrite: Overwrite = False,
+    training: Training,
     verbose: Verbose = False,
     options: ReadOptions,
 ) -> None:
     """Fine-tune the stance model that measures consistency."""
-    trained = fgray.train_stance(
-        Files(*pairs),
-        out,
-        recipe=recipe,
-        settings=parsed(changes),
-        workers=workers,
-        overwrite=overwrite,
-        options=options,
-    )
+    trained = fgray.train_stance(Files(*pairs), out, options=options, **training)
     say(stance_lines(trained))

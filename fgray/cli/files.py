@@ -1,7 +1,6 @@
 """Input options and the display of results, for every command that reads or writes rows."""
 
 import functools
-import inspect
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from fgray.cli.options import Command, with_options
 from fgray.core.errors import FgrayError
 from fgray.core.progress import console
 from fgray.corpus.options import Files, ReadOptions
@@ -47,32 +47,20 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 Columns = Sequence[str] | Mapping[str, Callable[[Any], Any]]
 
 
-def reads_files(command: Callable[..., None], *, also: Sequence[str] = ()) -> Callable[..., None]:
+def reads_files(command: Command, *, also: Sequence[str] = ()) -> Command:
     """Put an option for each field of ReadOptions in the place of a command's `options` parameter."""
-    added = [
-        inspect.Parameter(
-            field.name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=field.default,
-            annotation=Annotated[field.type, typer.Option(help=_HELP[field.name], rich_help_panel="Input")],
+    added = {
+        field.name: (
+            Annotated[field.type, typer.Option(help=_HELP[field.name], rich_help_panel="Input")],
+            field.default,
         )
         for field in fields(ReadOptions)
         if field.name.removesuffix("_column") not in set(_SPECIAL) - set(also)
-    ]
-
-    @functools.wraps(command)
-    def with_options(**given: Any) -> None:
-        options = ReadOptions(**{parameter.name: given.pop(parameter.name) for parameter in added})
-        command(**given, options=options)
-
-    own = inspect.signature(command, eval_str=True).parameters
-    parameters = [parameter for name, parameter in own.items() if name != "options"] + added
-    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_options
+    }
+    return with_options(command, "options", added, ReadOptions)
 
 
-def reads_files_with(*columns: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def reads_files_with(*columns: str) -> Callable[[Command], Command]:
     return functools.partial(reads_files, also=columns)
 
 

@@ -8,18 +8,7 @@ import typer
 
 import fgray
 from fgray.cli.files import chosen_input, printable, reads_files, show
-from fgray.cli.options import (
-    Articles,
-    Changes,
-    Inputs,
-    Overwrite,
-    Recipe,
-    Results,
-    Text,
-    Verbose,
-    Workers,
-    parsed,
-)
+from fgray.cli.options import Articles, Inputs, Results, Text, Training, Verbose, takes_recipe
 from fgray.cli.summary import model_lines, say
 from fgray.core.errors import FgrayError
 from fgray.corpus.options import Files, ReadOptions
@@ -28,29 +17,18 @@ _LABEL = "[synthetic] "
 
 
 @reads_files
+@takes_recipe
 def train(
     corpus: Articles,
     *,
     index: Annotated[str, typer.Option(help="The index that facts come from.")],
     out: Annotated[str, typer.Option(help="The folder of the model.")],
-    recipe: Recipe = None,
-    changes: Changes = None,
-    workers: Workers = None,
-    overwrite: Overwrite = False,
+    training: Training,
     verbose: Verbose = False,
     options: ReadOptions,
 ) -> None:
     """Train the FactGen generator. Run again, it resumes."""
-    model = fgray.train(
-        Files(*corpus),
-        index,
-        out,
-        recipe=recipe,
-        settings=parsed(changes),
-        workers=workers,
-        overwrite=overwrite,
-        options=options,
-    )
+    model = fgray.train(Files(*corpus), index, out, options=options, **training)
     say(model_lines(model))
 
 

@@ -1,12 +1,18 @@
 """The options that several commands share."""
 
+import functools
+import inspect
 import logging
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 import typer
 
 from fgray.core.errors import FgrayError
 from fgray.core.progress import console, log
+
+Command = Callable[..., None]
+Training = dict[str, Any]
 
 
 class _ToConsole(logging.Handler):
@@ -30,12 +36,8 @@ Results = Annotated[
 ]
 Inputs = Annotated[list[str] | None, typer.Argument(help="Files, folders, globs or URIs, or -.")]
 Articles = Annotated[list[str], typer.Argument(help="Files, folders, globs or URIs, or -.")]
-Recipe = Annotated[
-    str | None,
-    typer.Option(
-        help="demo, cpu, gpu, paper or a YAML file.", show_default="gpu if there is a GPU, else cpu"
-    ),
-]
+_RECIPES = "demo, cpu, gpu, paper or a YAML file."
+Recipe = Annotated[str | None, typer.Option(help=_RECIPES, show_default="gpu if there is a GPU, else cpu")]
 Changes = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a recipe's setting. Repeatable."),
@@ -64,3 +66,36 @@ def parsed(changes: list[str] | None) -> dict[str, Any]:
         if not equals:
             raise FgrayError(f"Cannot read --set {change}. Write it like --set training.batch=8.")
     return settings
+
+
+def with_options(
+    command: Command, name: str, added: Mapping[str, tuple[Any, Any]], build: Callable[..., Any]
+) -> Command:
+    """Put options, each a type and a default, in the place of a parameter, which gets what `build` makes of them."""
+
+    @functools.wraps(command)
+    def widened(**given: Any) -> None:
+        built = build(**{option: given.pop(option) for option in added})
+        command(**given, **{name: built})
+
+    own = inspect.signature(command, eval_str=True).parameters
+    parameters = [parameter for parameter in own.values() if parameter.name != name] + [
+        inspect.Parameter(option, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        for option, (annotation, default) in added.items()
+    ]
+    widened.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    widened.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return widened
+
+
+def takes_recipe(command: Command, *, default: str | None = None) -> Command:
+    """The options of a command that trains. Its `training` parameter gets them as the Python API's keywords."""
+    added = {
+        "recipe": (Annotated[str, typer.Option(help=_RECIPES)] if default else Recipe, default),
+        "changes": (Changes, None),
+        "workers": (Workers, None),
+        "overwrite": (Overwrite, False),
+    }
+    return with_options(
+        command, "training", added, lambda changes, **rest: rest | {"settings": parsed(changes)}
+    )

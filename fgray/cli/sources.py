@@ -1,12 +1,13 @@
 """`fgray train-rater`, `fgray rate` and `fgray evaluate-rater`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
 import fgray
 from fgray.cli.files import estimates, reads_files, reads_files_with, show
-from fgray.cli.options import Articles, Changes, Overwrite, Results, Verbose, Workers, parsed
+from fgray.cli.options import Articles, Results, Training, Verbose, takes_recipe
 from fgray.cli.summary import rater_lines, say
 from fgray.corpus.options import Files, ReadOptions
 
@@ -17,27 +18,17 @@ Labelled = Annotated[
 
 
 @reads_files_with("label")
+@partial(takes_recipe, default="cpu")
 def train_rater(
     articles: Labelled,
     *,
     out: Annotated[str, typer.Option(help="The folder for the new rater.")],
-    recipe: Annotated[str, typer.Option(help="cpu, paper for the published method, or a YAML file.")] = "cpu",
-    changes: Changes = None,
-    workers: Workers = None,
-    overwrite: Overwrite = False,
+    training: Training,
     verbose: Verbose = False,
     options: ReadOptions,
 ) -> None:
     """Train a rater on the articles of sources labelled low, mixed or high."""
-    rater = fgray.train_rater(
-        Files(*articles),
-        out,
-        recipe=recipe,
-        settings=parsed(changes),
-        workers=workers,
-        overwrite=overwrite,
-        options=options,
-    )
+    rater = fgray.train_rater(Files(*articles), out, options=options, **training)
     say(rater_lines(rater))
 
 

@@ -7,7 +7,7 @@ import typer
 import fgray
 from fgray.checking.options import DEFAULT_JUDGE
 from fgray.cli.files import reads_files
-from fgray.cli.options import Articles, Changes, Overwrite, Recipe, Verbose, Workers, parsed
+from fgray.cli.options import Articles, Overwrite, Training, Verbose, takes_recipe
 from fgray.cli.summary import run_lines, say
 from fgray.corpus.options import Files, ReadOptions
 
@@ -25,27 +25,17 @@ def demo(out: Work = "fgray-demo", overwrite: Overwrite = False, verbose: Verbos
 
 
 @reads_files
+@takes_recipe
 def run(
     corpus: Articles,
     *,
     out: Work,
-    recipe: Recipe = None,
-    changes: Changes = None,
-    workers: Workers = None,
-    overwrite: Overwrite = False,
+    training: Training,
     verbose: Verbose = False,
     options: ReadOptions,
 ) -> None:
     """Index a corpus, train the generator, and train a detector against it. Run again, it resumes."""
-    finished = fgray.run(
-        Files(*corpus),
-        out,
-        recipe=recipe,
-        settings=parsed(changes),
-        workers=workers,
-        overwrite=overwrite,
-        options=options,
-    )
+    finished = fgray.run(Files(*corpus), out, options=options, **training)
     say(run_lines(finished, out))
 
 

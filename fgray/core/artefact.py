@@ -18,7 +18,7 @@ from typing import Any
 from filelock import AcquireReturnProxy, FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from fgray.core.errors import FgrayError
+from fgray.core.errors import FgrayError, needing_room
 from fgray.core.mirror import Folder as Folder
 from fgray.core.mirror import Mirrored, children, discard, fetch, is_stored, keep, local_path, stored_bytes
 
@@ -210,7 +210,7 @@ def finished(folder: Folder, kind: str, work: str, *, overwrite: bool) -> Artefa
 def building(folder: Folder, kind: str, work: str) -> Iterator[Build]:
     """Lock a folder in order to build the work with this fingerprint. Ask `finished` first."""
     path = claim_folder(folder, kind)
-    with only_writer(path, folder):
+    with only_writer(path, folder), needing_room(folder):
         build = Build(path, kind, work, find_artefact(path, kind))
         build.part.mkdir(exist_ok=True)
         fetch(build.part)

@@ -68,16 +68,15 @@ def fetch(path: Path, *, but: Path | None = None) -> None:
     """Make this node's copy of a file or folder the same as the store's, apart from the folder `but`."""
     if not isinstance(path, Mirrored):
         return
-    (transfers := _cache() / "transfers").mkdir(exist_ok=True)
 
     def download(file: Mirrored) -> None:
-        with tempfile.TemporaryDirectory(dir=transfers) as folder:
+        with tempfile.TemporaryDirectory(dir=_transfers()) as folder:
             _copy(file.key, part := f"{folder}/part", source_filesystem=path.store)
             os.utime(part, ns=(stored[file][1],) * 2)
             file.parent.mkdir(parents=True, exist_ok=True)
             Path(part).replace(file)
 
-    with _reaching(path), FileLock(transfers / xxh3_64_hexdigest(path.uri.encode())[:3]):
+    with _reaching(path), _turn(path):
         stored, copies = _stored(path, but), _copies(path, but)
         for file in copies.keys() - stored.keys():
             file.unlink(missing_ok=True)
@@ -88,7 +87,7 @@ def keep(path: Path, *, but: Path | None = None) -> None:
     """Put a file, or what is new in a folder, in the store."""
     if not isinstance(path, Mirrored):
         return
-    with _reaching(path):
+    with _reaching(path), _turn(path):
         stored = _stored(path, but)
         new = {file for file, stamp in _copies(path, but).items() if stamp != stored.get(file)}
         _together(lambda file: _copy(str(file), file.key, destination_filesystem=path.store), new)
@@ -142,6 +141,16 @@ def children(folder: Path) -> set[Path]:
 
 def _cache() -> Path:
     return _private_folder(os.environ.get("FGRAY_CACHE") or "~/.cache/fgray/stores")
+
+
+def _transfers() -> Path:
+    (folder := _cache() / "transfers").mkdir(exist_ok=True)
+    return folder
+
+
+def _turn(path: Mirrored) -> FileLock:
+    """A node's processes take turns, so that only the first has to copy."""
+    return FileLock(_transfers() / xxh3_64_hexdigest(path.uri.encode())[:3])
 
 
 @cache

@@ -14,6 +14,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from fgray.core.artefact import only_writer
+from fgray.core.errors import needing_room
 from fgray.core.mirror import discard, fetch
 from fgray.corpus.writer import Row, schema_of, tables
 
@@ -72,12 +73,12 @@ class Results(Sequence[R]):
 def unit_folder(out: Path | None, work: str) -> Iterator[Path]:
     """A folder for finished units. Beside `out` it outlives a failure, for the same `work` to find."""
     if out is None:
-        with tempfile.TemporaryDirectory(prefix="fgray-units-") as temporary:
+        with tempfile.TemporaryDirectory(prefix="fgray-units-") as temporary, needing_room("the results"):
             yield Path(temporary)
         return
     home = out.with_name(f".{out.name}.partial")
     home.mkdir(exist_ok=True)
-    with only_writer(home, out):
+    with only_writer(home, out), needing_room(out):
         (home / work).mkdir(exist_ok=True)
         fetch(home / work)
         try:

@@ -1,6 +1,6 @@
 """The settings of each kind of detector. The recipes hold the values."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -12,13 +12,19 @@ from fgray.detection.options import Kind
 class KindSettings(Settings):
     """How much text a kind reads, which depends on how fast it is."""
 
+    uses_torch: ClassVar[bool] = True  # if so it gains from a GPU, and is slow without one
+
     labelled_texts: PositiveInt  # the most that are drawn from the labelled files
     human_articles: PositiveInt  # the most that are drawn from each human corpus, beside the pairs
     calibration_articles: PositiveInt  # the most of all the human texts that are kept for calibration
     calibration_words: int = Field(ge=50)  # longer texts are judged against texts of this length
 
 
-class BlendSettings(KindSettings):
+class NgramSettings(KindSettings):
+    uses_torch = False
+
+
+class BlendSettings(NgramSettings):
     pretrained: str  # a BERT or RoBERTa
     layers: PositiveInt  # how many of its first layers are run
 
@@ -52,7 +58,7 @@ class DetectorSettings(Settings):
     test_pairs: NonNegativeInt
     test_share: float = Field(ge=0, le=0.5)  # held out, where the labelled files have no splits
     blend: BlendSettings
-    ngram: KindSettings
+    ngram: NgramSettings
     roberta: RobertaSettings
     curvature: CurvatureSettings
     factgen: FactGenSettings

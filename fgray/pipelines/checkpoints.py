@@ -26,17 +26,16 @@ class Saved(NamedTuple):
 
 
 def save(engine: Any, checkpoints: Path, done: int) -> None:
-    folder, first_here = checkpoints / f"step-{done}", ray.train.get_context().get_local_rank() == 0
-    if first_here:
-        discard(folder)  # another number of workers may have died while they wrote it
+    folder = checkpoints / f"step-{done}"
+    discard(folder)  # another number of workers may have died while they wrote it
     dist.barrier()
     (folder / _TAG).mkdir(parents=True, exist_ok=True)
     engine.save_checkpoint(str(folder), tag=_TAG, client_state={"done": done})
     dist.barrier()
-    if first_here and isinstance(folder, Mirrored):
-        keep(folder)
-        shutil.rmtree(checkpoints)
+    keep(folder)
     dist.barrier()
+    if isinstance(folder, Mirrored):
+        shutil.rmtree(folder, ignore_errors=True)
     checkpoint = None
     if dist.get_rank() == 0:
         checkpoint = ray.train.Checkpoint(f"{folder}")

@@ -33,7 +33,7 @@ def detect(
     With no detector, the built-in one is used. `model` adds the test for that generator's watermark.
     """
     stored, generator = StoredDetector(detector, fpr), open_artefact(model, "model") if model else None
-    kinds = {member.kind for member in stored.members}
+    heavy = any(member.settings.uses_torch for member in stored.members)
     with open_batch(texts, "texts", options, out) as corpus:
         return run_batches(
             # Each node has its own copy of the built-in detector.
@@ -49,8 +49,8 @@ def detect(
             work=fingerprint(stored.artefact.version, generator and generator.version, stored.fpr),
             out=out,
             batch_size=32,
-            ray_above=20_000 if kinds <= {"ngram", "blend"} else 1000,
-            gpu=not kinds <= {"ngram", "blend"},
+            ray_above=1000 if heavy else 20_000,
+            gpu=heavy,
         )
 
 

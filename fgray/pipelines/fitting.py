@@ -13,11 +13,11 @@ from typing import Any
 
 from fgray.core.errors import FgrayError
 from fgray.core.mirror import fetch, keep, stored_bytes
-from fgray.core.progress import track
+from fgray.core.progress import log, track
 from fgray.core.settings import Loop
 from fgray.core.task import Task
 from fgray.pipelines.loss_log import read_losses, sound
-from fgray.pipelines.runtime import nodes, on_one_machine, ray_session, verbose
+from fgray.pipelines.runtime import nodes, on_one_machine, ray_session, users_mistake, verbose
 
 _RESTARTS = 3  # after a worker dies, each from the last checkpoint
 # A step frees and asks again for the same large blocks. Left to itself, glibc returns each to the system.
@@ -72,7 +72,7 @@ def fit(job: Job, what: str, workers: int | None = None) -> list[dict[str, Any]]
 
 def _train(job: Job, what: str, workers: int | None) -> None:
     with ray_session(), tempfile.TemporaryDirectory(prefix="fgray-") as meeting:
-        from ray.train import CheckpointConfig, FailureConfig, RunConfig
+        from ray.train import CheckpointConfig, FailureConfig, RunConfig, TrainingFailedError
         from ray.train.torch import TorchTrainer
 
         from fgray.pipelines.rendezvous import FileRendezvous
@@ -95,7 +95,14 @@ def _train(job: Job, what: str, workers: int | None) -> None:
         )
         steps = sum(phase.steps for phase in job.task.phases)
         with track(what, steps) as update, _watching(job.losses, update), _interruptible():
-            trainer.fit()
+            try:
+                trainer.fit()
+            except TrainingFailedError as error:
+                log.debug(error)
+                raise users_mistake(error) or FgrayError(
+                    f"Training failed {_RESTARTS + 1} times: {str(error).strip().splitlines()[-1][-300:]}\n"
+                    "The same command goes on from the last checkpoint, and --verbose shows more."
+                ) from None
 
 
 def _work(config: dict[str, Job]) -> None:

@@ -50,12 +50,14 @@ def verbose() -> bool:
 def ray_session() -> Iterator[None]:
     """Run a block on Ray. Sessions nest, and a Ray that the caller has started is used as it is."""
     with ExitStack() as stack:
+        if on_cluster() or not running():
+            stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints there, where results are to go
         if not running():
-            _start(stack)
+            _connect() if on_cluster() else _start(stack)
         try:
             yield
         except Exception as error:
-            if mistake := _users_mistake(error):
+            if mistake := users_mistake(error):
                 raise mistake from None
             raise
 
@@ -118,10 +120,6 @@ def shared_scratch(out: Folder, kind: str) -> Path | None:
 
 
 def _start(stack: ExitStack) -> None:
-    stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints there, where results are to go
-    if on_cluster():
-        _connect(stack)
-        return
     token = os.environ.get("RAY_AUTH_TOKEN") or _TOKEN
     stack.enter_context(_environment({**LOOPBACK, "RAY_AUTH_TOKEN": token}))
     import ray
@@ -129,22 +127,23 @@ def _start(stack: ExitStack) -> None:
 
     ray_constants.ENABLE_RAY_CLUSTER = False  # what the variable sets, should the caller have imported Ray
     with _environment({"HOME": stack.enter_context(_private_home())}):
-        _init(stack, address="local", include_dashboard=False, _node_ip_address="127.0.0.1")
+        stack.callback(ray.shutdown)
+        _init(address="local", include_dashboard=False, _node_ip_address="127.0.0.1")
     log.debug(f"Ray's logs are in {ray._private.worker.global_worker.node.get_logs_dir_path()}")
 
 
-def _connect(stack: ExitStack) -> None:
+def _connect() -> None:
+    """For as long as the process lasts: when a job's driver leaves, Ray deletes its working folder."""
     address = os.environ["RAY_ADDRESS"]
     try:
-        _init(stack, address=address)
+        _init(address=address)
     except ConnectionError as error:
         raise FgrayError(f"No Ray answers at {address}. Check RAY_ADDRESS, or unset it.") from error
 
 
-def _init(stack: ExitStack, **options: Any) -> None:
+def _init(**options: Any) -> None:
     import ray
 
-    stack.callback(ray.shutdown)
     level = logging.INFO if verbose() else logging.ERROR
     ray.init(logging_level=level, log_to_driver=verbose(), **options)
 
@@ -180,7 +179,7 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
-def _users_mistake(error: BaseException | None) -> FgrayError | None:
+def users_mistake(error: BaseException | None) -> FgrayError | None:
     """The FgrayError that a worker raised, out of the layers that Ray wraps it in."""
     while error is not None and type(error) is not FgrayError:
         failures = getattr(error, "worker_failures", {})

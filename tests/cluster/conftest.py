@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[2]
 
 class Cluster:
     def __init__(self, folder, home, free_port, until):
-        self.folder, self.free_port, self.until, self.started = folder, free_port, until, []
+        self.folder, self.until, self.started = folder, until, []
         port, dashboard = free_port(), free_port()
         self.address, self.dashboard = f"127.0.0.1:{port}", f"http://127.0.0.1:{dashboard}"
         self.environment = {**os.environ, **LOOPBACK} | {
@@ -30,7 +30,16 @@ class Cluster:
             "RAY_health_check_period_ms": "500",  # so that a dead node is noticed soon
             "RAY_TMPDIR": str(folder),
         }
-        self.head = ["--head", f"--port={port}", f"--dashboard-port={dashboard}", "--num-cpus=0"]
+        ports = [
+            f"--port={port}",
+            f"--dashboard-port={dashboard}",
+            f"--dashboard-agent-listen-port={free_port()}",
+        ]
+        small = ["--num-cpus=0", "--num-gpus=0", "--object-store-memory=200000000"]
+        anywhere = ["--min-worker-port=0", "--max-worker-port=0"]
+        self.start(
+            "ray", "start", "--head", "--block", "--node-ip-address=127.0.0.1", *ports, *small, *anywhere
+        )
         self.workers = []
 
     def start(self, *command, **variables):
@@ -63,19 +72,20 @@ class Cluster:
             return self.ask(f"/api/v0/{kind}", **alive)["data"]["result"]["result"]
         return []
 
-    def add_node(self, *options):
-        ports = [f"--{name}-port={self.free_port()}" for name in ("dashboard-agent-listen", "metrics-export")]
-        anywhere = ["--min-worker-port=0", "--max-worker-port=0", "--object-store-memory=200000000"]
-        return self.start(
-            "ray", "start", "--block", "--node-ip-address=127.0.0.1", *ports, *anywhere, *options
-        )
-
     def with_workers(self, count):
+        def up():
+            for node in (self.started[0], *self.workers):
+                assert node.poll() is None, node.log.read_text()[-4000:]
+            return len(self.live("nodes")) == len(self.workers) + 1
+
         while len(self.workers) > count:
-            self.kill(self.workers.pop())
-        while len(self.workers) < count:
-            self.workers.append(self.add_node(f"--address={self.address}", "--num-cpus=1"))
-        self.until(lambda: len(self.live("nodes")) == count + 1)
+            self.lose_a_worker()
+        while (
+            self.until(up) and len(self.workers) < count
+        ):  # nodes that start together choose the same socket
+            self.workers.append(
+                self.start(sys.executable, Path(__file__).with_name("worker_node.py"), self.address)
+            )
 
     def lose_a_worker(self):
         self.kill(self.workers.pop(0))
@@ -96,7 +106,6 @@ def head(s3, free_port, until):
     with _private_home() as home:
         cluster = Cluster(folder, home, free_port, until)
         try:
-            cluster.add_node(*cluster.head)
             cluster.with_workers(0)
             yield cluster
         finally:

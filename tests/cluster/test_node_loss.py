@@ -76,7 +76,7 @@ def test_a_retrieval_batch(cluster, index, sample, tmp_path):
 def test_training(cluster, index, tiny_recipe, tmp_path, shared_ray):
     recipe = load_recipe(tiny_recipe, {"loop.precision": "fp32", "training.stage1": "60 steps"})
     (file := tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe.model_dump(mode="json")))
-    out, often = "s3://news/loss/model", "loop.checkpoint_minutes=0.01"
+    out, often = "s3://news/loss/model", "loop.checkpoint_minutes=0.02"
     job = cluster.fgray(
         "train", ARTICLES, "--index", index.folder, "--out", out, "--recipe", file, "--set", often
     )

@@ -1,5 +1,7 @@
 import json
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from fgray.core.artefact import building, fingerprint, finished, open_artefact
@@ -72,3 +74,19 @@ def test_what_cannot_be_opened_says_why(tmp_path):
         (tmp_path / "model" / "manifest.json").write_text(text)
         with pytest.raises(FgrayError, match=message):
             open_artefact(tmp_path / "model", "model")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no device that is always full")
+@pytest.mark.parametrize(
+    "write", [lambda file: file.write(b"x" * 2**20), np.zeros(2**20).tofile], ids=["bytes", "numpy"]
+)
+def test_a_full_disk_is_named_and_the_earlier_build_stays(tmp_path, write):
+    with building(tmp_path, "model", "0" * 16) as build:
+        earlier = build.commit(settings={}, inputs={}, pretrained={}, results={})
+    with (
+        pytest.raises(FgrayError, match="The disk filled up"),
+        building(tmp_path, "model", "1" * 16),
+        Path("/dev/full").open("wb", buffering=0) as file,
+    ):
+        write(file)
+    assert open_artefact(tmp_path, "model") == earlier
