@@ -133,7 +133,7 @@ def _start(stack: ExitStack) -> None:
 
 
 def _connect() -> None:
-    """For as long as the process lasts: when a job's driver leaves, Ray deletes its working folder."""
+    """For as long as the process lasts, since a command has several sessions and each connection takes seconds."""
     address = os.environ["RAY_ADDRESS"]
     try:
         _init(address=address)

@@ -1,5 +1,6 @@
 """A worker node with one CPU, as `ray.cluster_utils` makes them. `ray start` will not join a loopback cluster."""
 
+import os
 import signal
 import sys
 
@@ -18,6 +19,7 @@ node = Node(
         node_manager_port=0,
         dashboard_agent_listen_port=None,
         include_log_monitor=False,
+        runtime_env_dir_name=f"runtime-{os.getpid()}",  # or it would unpack a job over the head's copy
     )
 )
 signal.pause()
