@@ -8,16 +8,24 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from fgray.core.errors import FgrayError
+from fgray.core.storage import intact
+
+
+def read_tokenizer(path: Path) -> Tokenizer:
+    """With it, "[SEP]" in a user's text stays text."""
+    with intact(path):
+        tokenizer = Tokenizer.from_buffer(path.read_bytes())
+    tokenizer.encode_special_tokens = True
+    return tokenizer
 
 
 def load_tokenizer(folder: Path, tokens: int) -> Tokenizer:
     """It does not pad, and what lies beyond `tokens` overflows."""
     if not (folder / "tokenizer.json").is_file():
         raise FgrayError(f"{folder} has no tokenizer.json. Name a model that has one.")
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer = read_tokenizer(folder / "tokenizer.json")
     tokenizer.no_padding()
     tokenizer.enable_truncation(tokens)
-    tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text stays text
     return tokenizer
 
 

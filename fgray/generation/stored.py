@@ -6,10 +6,11 @@ import numpy as np
 
 from fgray.core.artefact import Folder, open_artefact
 from fgray.core.hardware import for_inference
+from fgray.core.storage import intact
 from fgray.generation.model import FactGen
 from fgray.generation.settings import Architecture, Sampling
 from fgray.generation.vocabulary import Vocabulary
-from fgray.generation.watermark import Watermark
+from fgray.generation.watermark import KEY_BYTES, Watermark
 from fgray.generation.weights import loaded
 
 KIND = "model"
@@ -35,10 +36,14 @@ class StoredModel:
 
     @cached_property
     def watermark(self) -> Watermark:
-        return Watermark(self.artefact.file(KEY).read_bytes())
+        with intact(path := self.artefact.file(KEY)):
+            if len(key := path.read_bytes()) != KEY_BYTES:
+                raise ValueError("a key that is cut short would mark with another watermark")
+        return Watermark(key)
 
     def trained_on(self) -> np.ndarray:
-        return np.load(self.artefact.file(TRAINED_ON))
+        with intact(path := self.artefact.file(TRAINED_ON)):
+            return np.load(path)
 
     def load(self) -> FactGen:
         return for_inference(loaded(lambda: FactGen(self.architecture), self.artefact.file(WEIGHTS)))

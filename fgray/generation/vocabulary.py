@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from tokenizers import Tokenizer
-
+from fgray.core.tokens import read_tokenizer
 from fgray.generation.settings import ARTICLE_TOKENS, CLAIM_TOKENS, FACT_TOKENS, ModelSettings
 
 _WORD = re.compile(r"\S+")
@@ -24,8 +23,7 @@ class Vocabulary:
 
     def __init__(self, path: Path, settings: ModelSettings) -> None:
         self._settings = settings
-        self._tokenizer = Tokenizer.from_file(str(path))
-        self._tokenizer.encode_special_tokens = True
+        self._tokenizer = read_tokenizer(path)
         self.end = self._tokenizer.get_vocab()["<|endoftext|>"]
         (self.start,) = self.encode("\n")  # the decoder's input before an article's first token
 

@@ -18,11 +18,12 @@ if TYPE_CHECKING:
     from fgray.core.records import WatermarkTest
 
 CONTEXT = 3
+KEY_BYTES = 32
 
 
 def write_key(path: Path) -> None:
     path.touch(mode=0o600)
-    path.write_bytes(secrets.token_bytes(32))
+    path.write_bytes(secrets.token_bytes(KEY_BYTES))
 
 
 class Watermark:

@@ -26,7 +26,7 @@ from fgray.generation.generator import UnmarkedSamples
 from fgray.generation.stored import StoredModel
 from fgray.pipelines.fitting import Job, fit
 from fgray.pipelines.generating import run_generator
-from fgray.pipelines.recipe import RecipeName, load_recipe
+from fgray.pipelines.recipe import Recipe, RecipeName, load_recipe
 from fgray.pipelines.runtime import ray_session, shared_scratch
 
 
@@ -62,6 +62,7 @@ def train_detector(
             stack.enter_context(open_corpus(c, "articles", options, scratch=scratch)) for c in _each(human)
         ]
         inputs = {f"human {number}": corpus.fingerprint for number, corpus in enumerate(corpora, 1)}
+        rows = None
         if labelled is not None:
             rows = stack.enter_context(open_corpus(labelled, "labelled", options, scratch=scratch))
             inputs["labelled"] = fingerprint(rows.fingerprint, machine_label)
@@ -73,25 +74,11 @@ def train_detector(
             log.info(f"{out} already holds this detector")
             return done
 
-        examples: list[Example] = []
-        articles, test_share = None, 0.0
-        if labelled is not None:
-            examples += gathering.labelled_examples(rows, own.labelled_texts, seed, machine_label)
-            test_share = 0 if rows.splits & set(gathering.HELD_OUT) else chosen.test_share
-        if generator and chosen.training_pairs:
-            if not corpora:
-                raise FgrayError("The generator needs claims to write from. Give a corpus with --human.")
-            articles = gathering.unseen_articles(corpora.pop(0), chosen, own, seed, generator.trained_on())
-        for corpus in corpora:
-            examples += gathering.human_examples(corpus, own.human_articles, seed)
+        gathered = _Gathered(recipe, kind, rows, machine_label, corpora, generator)
     for name in pretrained.values():
         pretrained_folder(name)
-
-    def shared(more: Sequence[Example] = ()) -> list[Example]:
-        usable = distinct(gathering.readable([*more, *examples]))
-        return share_out(usable, test_share, own.calibration_articles, seed, learns=learns)
-
-    examples = examples if articles else shared()  # so that too few texts leave no folder behind
+    articles = gathered.articles
+    examples = [] if articles else gathered.shared()  # so that too few texts leave no folder behind
     with building(out, KIND, work) as build:
         member = Member(build.part / kind, kind, own)
         member.folder.mkdir(exist_ok=True)
@@ -99,7 +86,7 @@ def train_detector(
             if generator and articles:
                 stack.enter_context(ray_session())  # one Ray for sampling and training
                 samples = _samples(articles, generator, index, seed, build.scratch)
-                examples = shared(list(gathering.pair_examples(articles, samples)))
+                examples = gathered.shared(list(gathering.pair_examples(articles, samples)))
             training, calibration, test = (
                 [e for e in examples if e.use == use] for use in ("training", "calibration", "test")
             )
@@ -130,6 +117,39 @@ def train_detector(
             pretrained=pretrained | (built_in.artefact.manifest.pretrained if built_in else {}),
             results=results | _tested(Panel([member], fpr / len(scorers)), test),
         )
+
+
+class _Gathered:
+    """The texts at hand, and the articles from whose claims a generator is to write more."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        kind: Kind,
+        labelled: Corpus | None,
+        machine_label: str | None,
+        human: list[Corpus],
+        generator: StoredModel | None,
+    ) -> None:
+        chosen, own, seed = recipe.detector, recipe.detector.of(kind), recipe.seed
+        self._examples: list[Example] = []
+        self.articles, test_share = None, 0.0
+        if labelled:
+            self._examples += gathering.labelled_examples(labelled, own.labelled_texts, seed, machine_label)
+            test_share = 0 if labelled.splits & set(gathering.HELD_OUT) else chosen.test_share
+        if generator and chosen.training_pairs:
+            if not human:
+                raise FgrayError("The generator needs claims to write from. Give a corpus with --human.")
+            claims, *human = human
+            self.articles = gathering.unseen_articles(claims, chosen, own, seed, generator.trained_on())
+        for corpus in human:
+            self._examples += gathering.human_examples(corpus, own.human_articles, seed)
+        self._shares, self._learns = (test_share, own.calibration_articles, seed), scorer_class(kind).learns
+
+    def shared(self, more: Sequence[Example] = ()) -> list[Example]:
+        """Each usable text, given to training, calibration or the test."""
+        usable = distinct(gathering.readable([*more, *self._examples]))
+        return share_out(usable, *self._shares, learns=self._learns)
 
 
 def _check_request(kind: str, labelled: bool, human: bool, model: bool, index: bool) -> None:

@@ -131,7 +131,7 @@ def _scaling(workers: int | None, batch: int) -> Any:
     to_a_node = math.ceil(workers / len(usable))
     share = min(node.get("CPU", 0) / (node["GPU"] if gpus else to_a_node) for node in usable)
     cpus = math.floor(share) or math.floor(100 * share) / 100
-    count = (1, workers) if len(usable) > 1 and workers > 1 else workers
+    count: Any = (1, workers) if len(usable) > 1 and workers > 1 else workers
     return ScalingConfig(num_workers=count, use_gpu=gpus > 0, resources_per_worker={"CPU": cpus})
 
 

@@ -21,6 +21,7 @@ from fgray.serving.schemas import Answer, Articles, Claims, Health, Statements, 
 
 _TRIES = 3  # replicas, should they die under a request
 _UNAVAILABLE = (BackPressureError, DeploymentUnavailableError, RayActorError)
+_EVENTS: dict[type, str] = {Retrieved: "facts", Passage: "passage", Generated: "article"}
 _PAGE = {"/": "index.html", "/page.css": "page.css", "/page.js": "page.js"}
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; form-action 'none'; frame-ancestors 'none'",
@@ -93,8 +94,7 @@ async def generate(body: Claims, backend: Deployments) -> Any:
 
 async def _lines(first: list[Any], rest: AsyncGenerator[Passage | Generated]) -> AsyncIterator[str]:
     def line(record: Any) -> str:
-        kind = {Retrieved: "facts", Passage: "passage", Generated: "article"}[type(record)]
-        return json.dumps({"event": kind, **record.model_dump()}) + "\n"
+        return json.dumps({"event": _EVENTS[type(record)], **record.model_dump()}) + "\n"
 
     async with aclosing(rest):
         yield "".join(map(line, first))

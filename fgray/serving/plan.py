@@ -37,7 +37,7 @@ class Plan(Settings):
             raise FgrayError(
                 f"{self.work} holds no index/, model/, detector/ or rater/. Give the --out folder of `fgray run`."
             )
-        index, model, detector, rater = (each and each.folder for each in found.values())
+        index, model, detector, rater = (each.folder if each else None for each in found.values())
         possible: dict[Route, tuple[Any, ...] | None] = {
             "retrieve": (index,) if index else None,
             "generate": (model,) if model else None,
