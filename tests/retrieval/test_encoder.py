@@ -25,7 +25,9 @@ def test_int8_vectors_agree_with_sentence_transformers(encoder):
     agreement = (unit_length(encoder(SENTENCES)) * reference).sum(axis=1)
     has_words = np.array([len(sentence.split()) > 1 for sentence in SENTENCES])
     assert agreement[has_words].min() > 0.995
-    assert agreement.mean() > 0.99  # int8 is coarser on one word or none
+    assert (
+        agreement[~has_words].min() > 0.96
+    )  # int8 is coarser on one word or none: 0.98, or 0.97 without VNNI
 
 
 def test_vector_does_not_depend_on_its_batch(encoder):
