@@ -142,8 +142,8 @@ def test_writing_stops_when_its_client_leaves(client, until):
     assert left - before < (metric("fgray_tokens_written_total") - left) / 2
 
 
-def test_overload_is_told_to_come_back(client, sample):
-    body = {"texts": ["The mill burned down."], "evidence": ["The old mill burned down."]}
+def test_overload_is_told_to_come_back(client):
+    body = {"texts": ["The mill burned down."] * 3, "evidence": ["The old mill burned down."] * 3}
     with ThreadPoolExecutor(90) as pool:
         answers = list(pool.map(lambda _: client.post("/v1/check", json=body), range(90)))
     assert {answer.status_code for answer in answers} == {200, 503}
