@@ -40,8 +40,7 @@ def writing(
     watermark: Watermark | None,
 ) -> Iterator[None]:
     """Add a token to each unfinished draft, and yield. One that ends by itself does so after a whole sentence."""
-    if not (live := [draft for draft in drafts if not draft.done]):
-        return
+    live = list(drafts)
     decoding = start_decoding(writer, [draft.source for draft in live], max(draft.limit for draft in live))
     while live:
         logits = decoding.step([draft.tokens[-1] if draft.tokens else vocabulary.start for draft in live])

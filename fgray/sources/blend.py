@@ -15,6 +15,7 @@ from fgray.core.int8 import Int8Model
 from fgray.core.progress import tracked_batches
 from fgray.core.storage import load_arrays, save_arrays
 from fgray.core.tokens import Runs
+from fgray.generation.vocabulary import first_words
 from fgray.sources.ordinal import Ordinal, fit_ordinal, median_rating
 from fgray.sources.regression import fit_regression
 from fgray.sources.settings import BlendSettings
@@ -35,7 +36,7 @@ class Reader:
         self._encoder, self._most = Int8Model(settings.pretrained, _WINDOW, settings.layers), settings.words
 
     def __call__(self, texts: Sequence[str]) -> Features:
-        openings = [" ".join(text.split(maxsplit=self._most)[: self._most]) for text in texts]
+        openings = [first_words(text, self._most) for text in texts]
         runs = Runs.of(self._encoder.tokenizer, openings)
         return Features(ngram_features(texts), runs.pooled(self._encoder.means(runs.ids)).astype(float))
 
