@@ -13,8 +13,8 @@ import fgray
 from benchmarks.rows import data
 from fgray.checking.checker import Checker, evidence_retriever
 from fgray.corpus.cleaning import clean_claim
+from fgray.corpus.sentences import first_words
 from fgray.evaluation.intervals import share
-from fgray.generation.vocabulary import first_words
 
 _COUNT = 200
 _NUMBER = re.compile(r"\b\d+\b")

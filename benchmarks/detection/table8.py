@@ -13,6 +13,7 @@ import fgray
 from benchmarks.rows import data
 from fgray.corpus.reader import open_corpus
 from fgray.corpus.selection import held_out_pairs
+from fgray.corpus.sentences import first_words
 from fgray.detection.normalising import normalised
 from fgray.detection.prose import unreadable, word_count
 from fgray.detection.scorer import read
@@ -20,7 +21,6 @@ from fgray.detection.stored import StoredDetector
 from fgray.evaluation.intervals import share
 from fgray.generation.generator import UnmarkedSamples
 from fgray.generation.stored import StoredModel
-from fgray.generation.vocabulary import first_words
 from fgray.pipelines.generating import run_generator
 
 PAIRS = 300  # for training, and as many for the test

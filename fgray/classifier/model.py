@@ -34,7 +34,7 @@ def load_network(folder: Path, **options: Any) -> Any:
         return AutoModelForSequenceClassification.from_pretrained(
             folder, config=config, dtype=torch.float32, ignore_mismatched_sizes=bool(options)
         )
-    except (OSError, ValueError, SafetensorError) as error:
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise FgrayError(f"{folder} is damaged, or is not a model that can classify text.") from error
 
 

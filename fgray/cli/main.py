@@ -1,12 +1,13 @@
 """The `fgray` command."""
 
+import signal
 import sys
 from collections.abc import Callable
 
 import typer
 
 from fgray.cli import checking, detection, evaluation, generation, retrieval, sources, work
-from fgray.core.errors import FgrayError
+from fgray.core.errors import FgrayError, needing_room
 
 app = typer.Typer(
     help="Study and catch synthetic news.",
@@ -40,13 +41,16 @@ for command in _COMMANDS:
 
 def main(*first: str) -> None:
     """`first` comes before the process's own arguments."""
+    # Left to itself, it would end the process without removing scratch files. Ray sets the same handler.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(number))
     try:
-        app([*first, *sys.argv[1:]], prog_name="fgray")
+        with needing_room("the results"):
+            app([*first, *sys.argv[1:]], prog_name="fgray")
     except FgrayError as error:
         print(f"fgray: {error}", file=sys.stderr)
         sys.exit(2)
     except SystemExit as stop:
-        if stop.code == 130:  # typer's answer to Ctrl-C
+        if stop.code in (130, signal.SIGTERM):  # the first is typer's answer to Ctrl-C
             print(
                 "fgray: stopped. A command with --out goes on from here if it is run again.", file=sys.stderr
             )

@@ -13,10 +13,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from filelock import AcquireReturnProxy, FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field
 
 from fgray.core.errors import FgrayError, needing_room
 from fgray.core.mirror import Folder as Folder
@@ -38,7 +38,7 @@ class Manifest(BaseModel):
     format: int = FORMAT
     revision: int
     fingerprint: str  # of the inputs and settings together: equal fingerprints mean the same work
-    parts: list[str]
+    parts: list[Annotated[str, Field(pattern=f"^{_PART.pattern}$")]] = Field(min_length=1)
     settings: dict[str, Any]
     inputs: dict[str, str]  # the fingerprint of each input
     pretrained: dict[str, str]  # the name of each pretrained model, by its role
@@ -77,7 +77,7 @@ def find_artefact(folder: Folder, kind: str) -> Artefact | None:
         if fields["format"] > FORMAT:
             raise FgrayError(f"{folder} has format {fields['format']}, from a newer fgray. Upgrade fgray.")
         manifest = Manifest.model_validate(fields)
-    except (ValueError, KeyError, TypeError, ValidationError):
+    except (ValueError, KeyError, TypeError):
         raise FgrayError(f"{path} is damaged or was not written by fgray. Choose another folder.") from None
     if manifest.kind != kind:
         raise FgrayError(f"{folder} holds an fgray {manifest.kind}, where the {kind} was expected.")
@@ -90,8 +90,6 @@ def find_artefact(folder: Folder, kind: str) -> Artefact | None:
 def _refresh(artefact: Artefact) -> None:
     """Bring this node's copy up to date. A later revision's part may be a build under way."""
     for part in artefact.parts:
-        if not _PART.fullmatch(part.name) or part.parent != artefact.folder:
-            raise FgrayError(f"The manifest in {artefact.folder} is damaged. Build it again.")
         fetch(part, but=part / _SCRATCH)
         shutil.rmtree(part / _SCRATCH, ignore_errors=True)
     for path in set(artefact.folder.glob("part-*")) - set(artefact.parts):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from fgray.core.errors import FgrayError
+from fgray.core.errors import FgrayError, needing_room
 from fgray.core.progress import log
 
 _FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
@@ -24,15 +24,25 @@ def pretrained_folder(name: str, needs: Sequence[str] = ("config.json", "*.safet
         return Path(name).expanduser().resolve()
     from huggingface_hub import snapshot_download
 
+    def lacking(folder: Path) -> list[str]:
+        return [pattern for pattern in needs if not any(folder.glob(pattern))]
+
     with suppress(OSError, ValueError):
-        cached = Path(snapshot_download(name, allow_patterns=files, local_files_only=True))
-        if all(any(cached.glob(pattern)) for pattern in needs):
+        if not lacking(cached := Path(snapshot_download(name, allow_patterns=files, local_files_only=True))):
             return cached
     log.info(f"Downloading {name}")
     try:
-        return Path(snapshot_download(name, allow_patterns=files))
-    except (OSError, ValueError) as error:
+        with needing_room(f"the model {name!r} to HF_HOME"):
+            folder = Path(snapshot_download(name, allow_patterns=files))
+    except FgrayError:
+        raise
+    except Exception as error:  # the hub's client, its HTTP library and its file store each have their own
         raise FgrayError(
             f"Cannot get the model {name!r} ({type(error).__name__}). "
             "Check its name and the connection to huggingface.co, or give a folder that holds it."
         ) from error
+    if missing := lacking(folder):
+        raise FgrayError(
+            f"The model {name!r} came without {missing[0]}. Check the connection, or name another."
+        )
+    return folder

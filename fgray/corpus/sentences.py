@@ -1,4 +1,4 @@
-"""Sentence splitting.
+"""Cutting a text at its sentences or words.
 
 Running spaCy's tokenizer over every word is slow, and only the words that end in a stop matter. A pattern
 finds those, and spaCy is asked once about each: does the stop stand alone, or belong to an abbreviation?
@@ -7,6 +7,7 @@ finds those, and spaCy is asked once about each: does the stop stand alone, or b
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import islice
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 # A run of stops with its closing quotes and brackets, then a look at the word after it.
 _STOP = re.compile(r"""([.!?…](?<![.!?…].)[.!?…]*+)["'”’»)\]]*+(?=\s++["'“‘«(\[]*+(\w+))""")  # noqa: RUF001
 _PART = re.compile(r"\S(?:.{0,598}\S)?(?!\S)|\S{600}")  # cut between words, if there are any
+_WORD = re.compile(r"\S+")
 _ABBREVIATIONS = (  # those of the news that spaCy's English lacks
     "Amb. Ave. Blvd. Brig. Capt. Cmdr. Col. Cpl. Det. Fr. Ft. Gens. Govs. Hon. Insp. Lt. Maj. Pfc. Pvt. "
     "Reps. Rt. Sens. Sgt. Spc. Sr. Supt. approx."
@@ -70,3 +72,9 @@ def _tokenizer() -> "Tokenizer":
     for word in _ABBREVIATIONS.split():
         tokenizer.add_special_case(word, [{"ORTH": word}])
     return tokenizer
+
+
+def first_words(text: str, count: int) -> str:
+    """The text up to the end of its `count`th word, with its line breaks."""
+    words = list(islice(_WORD.finditer(text), count))
+    return text[words[0].start() : words[-1].end()] if words else ""

@@ -9,9 +9,9 @@ import numpy as np
 
 from fgray.core.errors import FgrayError
 from fgray.core.progress import tracked_batches
+from fgray.corpus.sentences import first_words
 from fgray.detection.prose import FEWEST_WORDS, word_count
 from fgray.detection.scorer import Scorer, read
-from fgray.generation.vocabulary import first_words
 
 _TIE = 1e-5  # scores as close as this are equal, and a tie counts against an accusation
 LENGTHS = (FEWEST_WORDS, 100, 200, 400, 800)  # words

@@ -9,8 +9,8 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from fgray.core.errors import FgrayError
+from fgray.corpus.sentences import first_words
 from fgray.detection.prose import FEWEST_WORDS, passages, word_count
-from fgray.generation.vocabulary import first_words
 
 Use = Literal["training", "test", "calibration"]
 

@@ -11,12 +11,12 @@ from fgray.core.errors import FgrayError
 from fgray.core.progress import log
 from fgray.corpus.reader import Corpus
 from fgray.corpus.selection import held_out_pairs, some_rows
+from fgray.corpus.sentences import first_words
 from fgray.detection.examples import FACTGEN, FEWEST, Example, Use
 from fgray.detection.labels import with_machine, without_machine
 from fgray.detection.normalising import normalised
 from fgray.detection.prose import FEWEST_WORDS, unreadable, word_count
 from fgray.detection.settings import DetectorSettings, KindSettings
-from fgray.generation.vocabulary import first_words
 
 HELD_OUT = ("validation", "test")
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from fgray.core.progress import log
 from fgray.core.records import Generated
+from fgray.corpus.sentences import first_words
 from fgray.evaluation import wording
 from fgray.evaluation.entities import Tagger
 from fgray.evaluation.intervals import Estimate, mean, share
@@ -14,7 +15,6 @@ from fgray.evaluation.likelihood import claim_losses, openings, summed_losses
 from fgray.evaluation.settings import EvaluationSettings
 from fgray.evaluation.stance import Stance
 from fgray.generation.stored import StoredModel
-from fgray.generation.vocabulary import first_words
 
 _FOUND = 1e-4  # the p-value at which a watermark counts as found
 _SAMPLES = 5

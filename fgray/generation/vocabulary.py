@@ -1,20 +1,11 @@
 """Claims, facts and articles as tokens."""
 
-import re
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 
 from fgray.core.tokens import read_tokenizer
+from fgray.corpus.sentences import first_words
 from fgray.generation.settings import ARTICLE_TOKENS, CLAIM_TOKENS, FACT_TOKENS, ModelSettings
-
-_WORD = re.compile(r"\S+")
-
-
-def first_words(text: str, count: int) -> str:
-    """The text up to the end of its `count`th word, with its line breaks."""
-    words = list(islice(_WORD.finditer(text), count))
-    return text[words[0].start() : words[-1].end()] if words else ""
 
 
 class Vocabulary:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from fgray.core.errors import FgrayError
 from fgray.core.pretrained import pretrained_folder, quiet_transformers
+from fgray.core.storage import intact
 from fgray.generation.model import FactGen
 from fgray.generation.settings import Architecture, ModelSettings, Shape
 
@@ -86,5 +87,6 @@ def loaded(build: Callable[[], M], path: Path) -> M:
     """A module with stored weights, in fp32 on the CPU."""
     with torch.device("meta"):
         module = build()
-    module.load_state_dict(read_weights(path), assign=True)
+    with intact(path):  # another model's weights do not fit
+        module.load_state_dict(read_weights(path), assign=True)
     return module.float()

@@ -13,7 +13,8 @@ from fgray.core.pretrained import pretrained_folder
 from fgray.core.progress import log
 from fgray.core.records import Checked
 from fgray.corpus.reader import Corpus, Input, ReadOptions
-from fgray.pipelines.batches import Results, open_batch, run_batches
+from fgray.corpus.results import Results
+from fgray.pipelines.batches import open_batch, run_batches
 from fgray.retrieval.filters import Day
 from fgray.retrieval.options import DEFAULT_ENCODER
 from fgray.retrieval.retriever import Retriever

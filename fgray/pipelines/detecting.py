@@ -8,12 +8,12 @@ import pyarrow as pa
 from fgray.core.artefact import Folder, fingerprint, open_artefact
 from fgray.core.records import Detected
 from fgray.corpus.reader import Corpus, Input, ReadOptions
-from fgray.corpus.results import json_lines
+from fgray.corpus.results import Results, json_lines
 from fgray.corpus.writer import check_output, schema_of, write_rows
 from fgray.detection.detector import Detector
 from fgray.detection.labels import with_machine
 from fgray.detection.stored import StoredDetector
-from fgray.pipelines.batches import Results, open_batch, run_batches
+from fgray.pipelines.batches import open_batch, run_batches
 
 if TYPE_CHECKING:
     from fgray.evaluation.verdicts import DetectorFigures

@@ -16,6 +16,7 @@ from fgray.core.mirror import fetch, keep, stored_bytes
 from fgray.core.progress import log, track
 from fgray.core.settings import Loop
 from fgray.core.task import Task
+from fgray.pipelines import runtime
 from fgray.pipelines.loss_log import read_losses, sound
 from fgray.pipelines.runtime import nodes, on_one_machine, ray_session, users_mistake, verbose
 
@@ -118,9 +119,8 @@ def _scaling(workers: int | None, batch: int) -> Any:
     """
     from ray.train import ScalingConfig
 
-    live = nodes()
-    gpus = int(sum(node.get("GPU", 0) for node in live))
-    usable = [node for node in live if node.get("GPU" if gpus else "CPU")]
+    gpus = runtime.gpus()
+    usable = [node for node in nodes() if node.get("GPU" if gpus else "CPU")]
     if not usable:
         raise FgrayError("The Ray cluster has no node with a CPU. Start a worker node.")
     workers = workers or min(gpus or len(usable), batch)

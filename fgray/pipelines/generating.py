@@ -7,9 +7,10 @@ from fgray.core.artefact import Folder, fingerprint, open_artefact
 from fgray.core.errors import FgrayError
 from fgray.core.records import Generated, Passage
 from fgray.corpus.reader import Corpus, Input, ReadOptions, open_corpus
+from fgray.corpus.results import Results
 from fgray.generation.generator import BATCH, Generator
 from fgray.generation.settings import ARTICLE_TOKENS
-from fgray.pipelines.batches import Results, open_batch, run_batches
+from fgray.pipelines.batches import open_batch, run_batches
 
 
 def generate(

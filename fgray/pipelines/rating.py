@@ -14,9 +14,9 @@ from fgray.core.progress import log
 from fgray.core.records import Rated
 from fgray.core.storage import load_table
 from fgray.corpus.reader import Corpus, Input, ReadOptions, open_corpus
-from fgray.corpus.results import json_lines
+from fgray.corpus.results import Results, json_lines
 from fgray.corpus.writer import check_output, schema_of, write_rows
-from fgray.pipelines.batches import Results, open_batch, run_batches
+from fgray.pipelines.batches import open_batch, run_batches
 from fgray.sources.articles import RATINGS, source_key, source_labels, sources_of
 from fgray.sources.rater import TRAINED_ON, ArticleScores, Rater
 

@@ -8,7 +8,8 @@ from fgray.core.mirror import local_path
 from fgray.core.pretrained import pretrained_folder
 from fgray.core.records import Retrieved
 from fgray.corpus.reader import Corpus, Input, ReadOptions
-from fgray.pipelines.batches import Results, open_batch, run_batches
+from fgray.corpus.results import Results
+from fgray.pipelines.batches import open_batch, run_batches
 from fgray.retrieval.filters import Day
 from fgray.retrieval.options import Method
 from fgray.retrieval.retriever import BATCH, Retriever

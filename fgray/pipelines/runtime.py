@@ -4,6 +4,7 @@ Ray reads some of its settings on import, so other modules import it only inside
 """
 
 import logging
+import math
 import os
 import secrets
 import sys
@@ -29,6 +30,7 @@ LOOPBACK = {
 _GROWTH_MINUTES = 15
 _CLUSTER_FILE = "ray_bootstrap_config.yaml"
 _TOKEN = secrets.token_hex(32)  # one for the process, since Ray keeps the first that it reads
+_reached: dict[str, float] = {}  # where a cluster stopped growing, so that later stages do not wait again
 
 
 def on_cluster() -> bool:
@@ -76,7 +78,7 @@ def nodes() -> list[dict[str, float]]:
         wanted = os.environ.get(f"FGRAY_{resource}S") or "0"
         if not wanted.isdecimal():
             raise FgrayError(f"FGRAY_{resource}S is {wanted!r}. Set it to a whole number.")
-        if ray.cluster_resources().get(resource, 0) < int(wanted):
+        if ray.cluster_resources().get(resource, 0) < min(int(wanted), _reached.get(resource, math.inf)):
             _grow(resource, int(wanted))
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
@@ -91,8 +93,11 @@ def _grow(resource: str, wanted: int) -> None:
         group.wait(60 * _GROWTH_MINUTES)
     finally:
         ray.util.remove_placement_group(group)
-    if not ray.cluster_resources().get(resource):
+    if not (there := ray.cluster_resources().get(resource)):
         raise FgrayError(f"No {resource} came. Check the cluster's node types, or unset FGRAY_{resource}S.")
+    if there < wanted:
+        log.warning(f"Going on with {there:g} {resource}s")
+        _reached[resource] = there
 
 
 def gpus() -> int:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from fgray.corpus.reader import open_corpus
-from fgray.generation.vocabulary import first_words
+from fgray.corpus.sentences import first_words
 from fgray.pipelines.batches import run_batches
 from fgray.sources.articles import RATINGS
 from fgray.sources.settings import TranslationSettings

@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from fgray.core.artefact import Folder, open_artefact
+from fgray.core.errors import FgrayError
 from fgray.core.storage import load_arrays, load_table, save_arrays, save_table
 from fgray.retrieval.facts import Candidates
 from fgray.retrieval.postings import Postings, invert
@@ -41,6 +42,9 @@ class Index:
         self.articles, self.postings = load_articles(shards), load_postings(shards)
         self.weights = Weights(*load_arrays(self.artefact.file(WEIGHTS), Weights._fields))
         self.segments = [Segment(root / name) for name in manifest.results["segments"]]
+        counts = {len(self.articles), len(self.weights.ranks), sum(len(p.lengths) for p in self.postings)}
+        if len(counts | {sum(map(len, self.segments)) or len(self.articles)}) > 1:  # the kernels trust them
+            raise FgrayError(f"{folder} is damaged: it has files of another index. Build it again.")
 
     def candidates(self, articles: Sequence[int]) -> list[Candidates]:
         """From a dense index."""

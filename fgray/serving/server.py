@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import get_args
 
+from pydantic import ValidationError
+
 from fgray.checking.options import DEFAULT_JUDGE
 from fgray.core.artefact import Folder
 from fgray.core.errors import FgrayError
@@ -29,11 +31,12 @@ def serve(
     judge: str = DEFAULT_JUDGE,
 ) -> None:
     """Serve what a work folder holds, or else the built-in detector, until interrupted."""
-    if set(only) - set(get_args(Route)) or replicas < 1:
-        raise FgrayError(f"Serve at least 1 replica, of any of: {', '.join(get_args(Route))}.")
-    plan = Plan.model_validate(
-        {"work": work and f"{work}", "only": only, "replicas": replicas, "judge": judge}
-    )
+    try:
+        plan = Plan.model_validate(
+            {"work": work and f"{work}", "only": only, "replicas": replicas, "judge": f"{judge}"}
+        )
+    except ValidationError:
+        raise FgrayError(f"Serve at least 1 replica, of any of: {', '.join(get_args(Route))}.") from None
     with suppress(KeyboardInterrupt), serving(plan, host=host, port=port) as address:
         log.info(f"The page is at {address}, and the API's description at {address}/docs. Ctrl-C stops them.")
         log.info(f"Prometheus metrics, for callers with Ray's token: {', '.join(metrics_addresses())}")

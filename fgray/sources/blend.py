@@ -15,7 +15,7 @@ from fgray.core.int8 import Int8Model
 from fgray.core.progress import tracked_batches
 from fgray.core.storage import load_arrays, save_arrays
 from fgray.core.tokens import Runs
-from fgray.generation.vocabulary import first_words
+from fgray.corpus.sentences import first_words
 from fgray.sources.ordinal import Ordinal, fit_ordinal, median_rating
 from fgray.sources.regression import fit_regression
 from fgray.sources.settings import BlendSettings

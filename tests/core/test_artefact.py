@@ -55,7 +55,7 @@ def test_a_second_writer_is_refused(tmp_path):
 
 
 def test_what_cannot_be_opened_says_why(tmp_path):
-    build(tmp_path / "model", ONE, "first")
+    whole = build(tmp_path / "model", ONE, "first").manifest.model_dump()
     with building(tmp_path / "half", "model", ONE):
         pass
     for folder, kind, message in [
@@ -70,6 +70,8 @@ def test_what_cannot_be_opened_says_why(tmp_path):
         (json.dumps({"format": 2}), "newer fgray"),
         ('{"name": "app"}', "damaged"),
         ("{", "damaged"),
+        (json.dumps(whole | {"parts": ["../half"]}), "damaged"),
+        (json.dumps(whole | {"parts": []}), "damaged"),
     ]:
         (tmp_path / "model" / "manifest.json").write_text(text)
         with pytest.raises(FgrayError, match=message):

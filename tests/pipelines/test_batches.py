@@ -13,7 +13,8 @@ import pytest
 from fgray.core.errors import FgrayError
 from fgray.core.records import Record
 from fgray.corpus.reader import open_corpus
-from fgray.pipelines.batches import plan_pool, run_batches
+from fgray.pipelines.batches import run_batches
+from fgray.pipelines.pool import plan_pool
 
 TEXTS = [f"t{n}" for n in range(23)]
 EXPECTED = [f"t{n} after t{n - n % 4}" for n in range(23)]
@@ -87,7 +88,7 @@ def test_batch_of_a_dead_actor_is_done_again(shared_ray, tmp_path):
 
 
 def test_unit_that_always_kills_its_actor_ends_the_batch(shared_ray, monkeypatch):
-    monkeypatch.setattr("fgray.pipelines.batches._RETRIES", 0)
+    monkeypatch.setattr("fgray.pipelines.pool._RETRIES", 0)
     with pytest.raises(FgrayError, match="kept dying"):
         run(labeller(lambda texts: os._exit(1)), ["t0"], ray_above=0)
 

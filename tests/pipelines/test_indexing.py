@@ -12,7 +12,7 @@ import pytest
 
 from fgray.core.artefact import building
 from fgray.core.errors import FgrayError
-from fgray.pipelines import indexing
+from fgray.pipelines import index_parts
 from fgray.pipelines.indexing import index
 from fgray.retrieval.index import Index
 from fgray.retrieval.retriever import Retriever
@@ -29,17 +29,17 @@ HERE = {"ray_above": 1000}
 
 @pytest.fixture(autouse=True)
 def small_units(monkeypatch, caplog):
-    monkeypatch.setattr(indexing, "_BLOCK", 4)
-    monkeypatch.setattr(indexing, "_SEGMENT", 16)
+    monkeypatch.setattr(index_parts, "_BLOCK", 4)
+    monkeypatch.setattr(index_parts, "_SEGMENT", 16)
     caplog.set_level(logging.INFO, "fgray")
 
 
 @pytest.fixture
 def embedded(monkeypatch):
     """The articles that have been embedded."""
-    seen, write = [], indexing.write_segment
+    seen, write = [], index_parts.write_segment
     monkeypatch.setattr(
-        indexing, "write_segment", lambda to, texts, by: (seen.extend(texts), write(to, texts, by))
+        index_parts, "write_segment", lambda to, texts, by: (seen.extend(texts), write(to, texts, by))
     )
     return seen
 
@@ -110,7 +110,7 @@ def test_failed_append_leaves_the_old_index_whole(tmp_path, monkeypatch, fresh):
     with pytest.raises(FgrayError, match="Duplicate ids: '018', '019'"):
         index(ARTICLES[18:], tmp_path, append=True, **HERE)
     with monkeypatch.context() as patch:
-        patch.setattr(indexing, "join_segments", lambda *_: 1 / 0)
+        patch.setattr(index_parts, "join_segments", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             index(ARTICLES[20:], tmp_path, append=True, **HERE)
     assert (Index(tmp_path).artefact, answers(tmp_path)) == (old, before)
@@ -121,13 +121,13 @@ def test_failed_append_leaves_the_old_index_whole(tmp_path, monkeypatch, fresh):
 def test_killed_build_goes_on_from_its_finished_parts(files, tmp_path, fresh, embedded, caplog):
     script = f"""
 import os, signal
-from fgray.pipelines import indexing
-indexing._BLOCK, indexing._SEGMENT, write = 4, 16, indexing.write_segment
+from fgray.pipelines import index_parts, indexing
+index_parts._BLOCK, index_parts._SEGMENT, write = 4, 16, index_parts.write_segment
 def dying(folder, *rest):
     write(folder, *rest)
     if folder.name.endswith("block-20"):
         os.kill(os.getpid(), signal.SIGKILL)
-indexing.write_segment = dying
+index_parts.write_segment = dying
 indexing.index({str(files)!r}, {str(tmp_path / "index")!r}, ray_above=1000)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL

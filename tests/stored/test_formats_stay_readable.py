@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+import torch
+from safetensors.torch import save_file
 
 import fgray
 from fgray.generation.stored import StoredModel
@@ -79,3 +81,19 @@ def test_any_file_cut_short_is_named_or_not_needed(work, then, kind, tmp_path):
         "losses.jsonl",
         "trained-on.npy",
     }
+
+
+@pytest.mark.parametrize("name", ["shard-00000", "weights", "segment-00000"])
+def test_files_of_another_index_are_refused(work, then, name, tmp_path):
+    other = fgray.index(then["texts"], tmp_path / "other", ray_above=2)
+    (place,) = shutil.copytree(work / "index", tmp_path / "mixed").glob(f"*/{name}")
+    shutil.copytree(other.file(name), place, dirs_exist_ok=True)
+    with pytest.raises(fgray.FgrayError, match="files of another index"):
+        fgray.retrieve([then["claim"]], tmp_path / "mixed")
+
+
+def test_weights_of_another_model_are_refused(work, then, tmp_path):
+    (weights,) = shutil.copytree(work / "model", tmp_path / "mixed").glob("*/weights.safetensors")
+    save_file({"wte.weight": torch.zeros(3, 3)}, weights)
+    with pytest.raises(fgray.FgrayError, match="damaged"):
+        fgray.generate([then["claim"]], tmp_path / "mixed")
