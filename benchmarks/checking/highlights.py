@@ -16,7 +16,7 @@ from fgray.corpus.cleaning import clean_claim
 from fgray.corpus.sentences import first_words
 from fgray.evaluation.intervals import share
 
-_COUNT = 200
+_COUNT = 300
 _NUMBER = re.compile(r"\b\d+\b")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*")
 
@@ -27,9 +27,11 @@ def articles(split):
 
 
 def highlights(split, count, *, tuning=False):
-    """One each from some articles of the even rows, for tuning, or of the odd."""
+    """One each from some articles of the even rows, for tuning, or of the odd. Their first 200 are spent as a test."""
     stream, column = random.Random(0), articles(split)["highlights"].to_pylist()[not tuning :: 2]
-    return [clean_claim(stream.choice(lines.split("\n"))) for lines in stream.sample(column, count)]
+    spent = 0 if tuning else 200
+    drawn = stream.sample(column, spent + count)[spent:]
+    return [clean_claim(stream.choice(lines.split("\n"))) for lines in drawn]
 
 
 def swapped(claims):

@@ -22,6 +22,7 @@ from fgray.sources.ordinal import median_rating
 
 # The published method on an encoder that a laptop can train, with class weights for the back-translation.
 SMALL = {"pretrained": "sentence-transformers/all-MiniLM-L6-v2", "balance": "weights"}
+SMALL |= {"tokens": 128, "epochs": 1, "batch": 16, "rate": 1e-4}
 
 
 @cache

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,15 +14,10 @@ from fgray.retrieval.retriever import Retriever
 _QUOTE = 50  # words, under which a part of an article is a quotation from it, and not the article
 _CONTEXT = 2  # articles nearest the whole text, which each of its claims is also held against
 _SAME_STORY = 0.4  # of a text's weight, that such an article must have for it to tell the same story
+# The weight of the words that tie an article to a claim. At 1, about one article of the corpus has them by chance.
+_TIE = 1.0
 
-
-class Lead(NamedTuple):
-    article: Article
-    # The weight of the words that tie it to the claim. At 1, about one article of the corpus has them by chance.
-    tie: float | None  # None for evidence that the user gave
-
-
-Leads = list[tuple[Claim, list[Lead]]]
+Leads = list[tuple[Claim, list[Article]]]
 
 
 class GivenEvidence:
@@ -36,7 +30,7 @@ class GivenEvidence:
 
     def __call__(self, claims: list[str], evidence: str) -> Leads:
         article = self._article(evidence)
-        leads = [Lead(article, None)] if article.sentences else []
+        leads = [article] if article.sentences else []
         return [
             (Claim(claim, vector, dict.fromkeys(content_words(claim), 1.0)), leads)
             for claim, vector in zip(claims, self._encoder(claims), strict=True)
@@ -62,18 +56,19 @@ class IndexedEvidence:
             if len(found.vectors)
         }
         weighed = list(map(self._weighed, queries, vectors))
-        whole, stories = weighed[-1], {}
-        for number in articles.keys() & context:
-            if (shared := whole.weight_in(articles[number].all_stems)) >= _SAME_STORY * sum(
-                whole.weights.values()
-            ):
-                stories[number] = shared
+        whole = weighed[-1]
+        stories = {
+            number
+            for number in articles.keys() & context
+            if whole.weight_in(articles[number].all_stems)
+            >= max(_TIE, _SAME_STORY * sum(whole.weights.values()))
+        }
 
-        def lead(claim: Claim, number: int) -> Lead:
-            return Lead(articles[number], stories.get(number) or claim.weight_in(articles[number].all_stems))
+        def tied(claim: Claim, number: int) -> bool:
+            return number in stories or claim.weight_in(articles[number].all_stems) >= _TIE
 
         return [
-            (claim, [lead(claim, number) for number in its if number in articles])
+            (claim, [articles[number] for number in its if number in articles and tied(claim, number)])
             for claim, its in zip(weighed, wanted, strict=False)
         ]
 

@@ -29,9 +29,10 @@ def content_words(text: str) -> dict[str, str]:
 
 
 def particulars(text: str) -> list[set[str]]:
-    """The stems of each number and name. A lone capitalised word at the start is not taken for a name."""
+    """The stems of each number, and of each name's last word. A lone capitalised word at the start is no name."""
     found = (each[0] for each in _PARTICULAR.finditer(text) if each.start() or not each[0].isalpha())
-    return [stems for each in found if (stems := set(content_words(each)))]
+    stems = (list(content_words(each))[0 if each[0].isdigit() else -1 :] for each in found)
+    return list(filter(None, map(set, stems)))
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,11 @@ class Premise:
     def fit(self) -> float:
         return self.closeness + self.covered
 
+    @property
+    def likeness(self) -> float:
+        """Highest, of a claim's premises, for the one from the article that the claim was made of."""
+        return 2 * self.closeness + self.covered / 2 - self.new_words - 1.5 * self.new_pairs
+
 
 def premise(claim: Claim, article: Article, most_words: int) -> Premise:
     """Sentences are taken one by one, by their nearness and by the claim's words that they add."""
@@ -102,5 +108,5 @@ def premise(claim: Claim, article: Article, most_words: int) -> Premise:
         covered=float(weights.sum() - missing.sum()),
         new_words=1 - claim.weight_in(article.all_stems) / (sum(claim.weights.values()) or 1),
         new_pairs=sum(pair not in article.phrases for pair in pairs) / max(1, len(pairs)),
-        new_particulars=sum(stems.isdisjoint(article.all_stems) for stems in particulars(claim.text)),
+        new_particulars=sum(not stems <= article.all_stems for stems in particulars(claim.text)),
     )

@@ -1,8 +1,10 @@
+import numpy as np
 import pyarrow as pa
 import pytest
 
 import fgray
 from fgray.checking.checker import Checker, evidence_retriever
+from fgray.checking.premises import Article, Claim, premise
 
 TRUE = "The Quenby ferry sank near Ostrel Point with 14 passengers aboard."
 FALSE = "The Quenby ferry sank near Ostrel Point with 90 passengers aboard."
@@ -54,6 +56,24 @@ def test_a_claim_is_supported_or_refuted_by_the_sentence_that_tells_of_it(check,
 )
 def test_evidence_about_another_event_is_not_enough(check, claim, evidence):
     assert check(claim, evidence).verdict == "not_enough"
+
+
+def test_a_denial_of_an_indexed_sentence_is_refuted(check):
+    assert check("The harbour master did not blame a rusted bow door.").verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("claim", "new"),
+    [
+        ("In all, 2,977 people met Captain Ines Varga.", 0),
+        ("In all, 2,753 people met Varga.", 1),
+        ("In all, 2,977 people met Captain Ines Holm.", 1),
+    ],
+)
+def test_a_number_must_be_there_whole_and_a_name_by_its_last_word(claim, new):
+    vectors = np.ones((1, 4), np.int8)
+    article = Article("a", ["Captain Ines Varga met 2,977 people."], vectors)
+    assert premise(Claim(claim, vectors[0], {"peopl": 1}), article, 80).new_particulars == new
 
 
 def test_a_text_is_never_its_own_evidence_but_a_quotation_has_its_source(check):
