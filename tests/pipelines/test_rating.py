@@ -98,3 +98,11 @@ def test_too_few_sources_are_refused_and_leave_no_folder(rows, tmp_path):
 def test_articles_without_a_source_are_refused(blend):
     with pytest.raises(fgray.FgrayError, match="--source-column"):
         fgray.rate(["An article."], blend.folder)
+
+
+def test_too_many_sources_for_a_blend_are_refused_before_any_is_read(tmp_path):
+    labels = [list(MANNERS)[number % 3] for number in range(5001)]
+    many = {"source": [f"s{n}" for n in range(5001)], "text": ["word " * 20] * 5001, "label": labels}
+    with pytest.raises(fgray.FgrayError, match="up to 5,000 sources"):
+        fgray.train_rater(pa.table(many), tmp_path / "rater", settings={"rater.mask_outlets": False})
+    assert not (tmp_path / "rater").exists()

@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 from fgray.core.errors import FgrayError
+from fgray.pipelines import runtime
 from fgray.pipelines.runtime import ray_session
 
 
@@ -55,3 +56,14 @@ def test_a_workers_error_reaches_the_user_as_itself(shared_ray):
     with pytest.raises(FgrayError) as error, ray_session():
         ray.get(fail.remote())
     assert str(error.value) == "Mend this."
+
+
+def test_a_cluster_that_cannot_grow_is_waited_for_once(shared_ray, monkeypatch):
+    asked, grow = [], runtime._grow
+    monkeypatch.setattr(runtime, "on_cluster", lambda: True)
+    monkeypatch.setattr(runtime, "_GROWTH_MINUTES", 0.01)
+    monkeypatch.setattr(runtime, "_reached", {})
+    monkeypatch.setattr(runtime, "_grow", lambda *wanted: (asked.append(wanted), grow(*wanted)))
+    monkeypatch.setenv("FGRAY_CPUS", "500")
+    assert runtime.nodes() == runtime.nodes()
+    assert asked == [("CPU", 500)]
