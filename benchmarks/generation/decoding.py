@@ -1,4 +1,4 @@
-"""Decoding at the size of GPT-2 124M, against transformers in bf16 and CTranslate2 in int8."""
+"""Decoding at the size of GPT-2 124M, against transformers, in bf16 where the CPU has it, and CTranslate2 in int8."""
 
 import tempfile
 from functools import partial
@@ -32,7 +32,7 @@ def prepared():
 
 def run():
     writer, tokenizer, articles = prepared()
-    gpt2 = GPT2LMHeadModel.from_pretrained(pretrained_folder(GPT2), dtype=torch.bfloat16).eval()
+    gpt2 = hardware.for_inference(GPT2LMHeadModel.from_pretrained(pretrained_folder(GPT2)))
     with tempfile.TemporaryDirectory() as folder:
         TransformersConverter(str(pretrained_folder(GPT2))).convert(folder, quantization="int8", force=True)
         generator = ctranslate2.Generator(folder, compute_type="int8", intra_threads=hardware.threads())

@@ -1,5 +1,7 @@
 """Decoding on a CPU, where a step's cost is reading the weights and the cache from memory."""
 
+from functools import cached_property
+
 import numba
 import numpy as np
 import torch
@@ -8,8 +10,8 @@ from torch.nn import functional as F
 
 from fgray.core import hardware
 
-_FEW = {torch.bfloat16: 3, torch.float32: 8}  # rows, up to which int8 weights are the faster
-
+_FEW, _FEW_FOR_FP32 = 3, 8  # rows, up to which int8 weights are faster than those of 16 bits, or of 32
+_SEVERAL = 32  # rows, up to which weights in fp16 are faster than in fp32
 
 _kernel = numba.njit(parallel=True, fastmath=True, cache=True, nogil=True)
 
@@ -82,7 +84,7 @@ def cached_attention(qkv: Tensor, cache: Tensor, slots: Tensor) -> Tensor:
 
 
 class QuickLinear(nn.Module):
-    """A linear layer that keeps its weights twice: in int8 for a few rows, and laid out for oneDNN for more.
+    """A linear layer that also keeps its weights in int8 for a few rows, and packed in 16 bits for more.
 
     Only the weights are rounded to int8, each output's by its own scale and each input's by another.
     """
@@ -96,16 +98,23 @@ class QuickLinear(nn.Module):
         rounded = even.div_(scales[:, None]).round_().to(torch.int8)
         offsets = torch.zeros_like(scales) if bias is None else bias.float()
         self._int8 = [each.numpy() for each in (inputs, rounded.contiguous(), scales, offsets)]
-        self._few, self._bias, self._weight = _FEW[weight.dtype], bias, weight
+        self._x86, self._bias, self._weight = torch.backends.quantized.engine == "x86", bias, weight
         if weight.dtype == torch.bfloat16:
             self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, 16)
 
+    @cached_property
+    def _fp16(self) -> object:
+        """For FBGEMM, which widens them as it reads. Packing takes seconds, which one article would not win back."""
+        return torch.ops.quantized.linear_prepack_fp16(self._weight, self._bias)
+
     def forward(self, x: Tensor) -> Tensor:
-        if len(x) <= self._few:
+        if len(x) <= (_FEW if self._x86 else _FEW_FOR_FP32):
             x = torch.from_numpy(_int8_product(x.float().numpy(), *self._int8))
         elif self._weight.is_mkldnn:
             after: tuple[str, list[float], str] = ("gelu", [], "tanh") if self._gelu else ("none", [], "")
             return torch.ops.mkldnn._linear_pointwise(x.bfloat16(), self._weight, self._bias, *after)
+        elif self._x86 and len(x) <= _SEVERAL:
+            x = torch.ops.quantized.linear_dynamic_fp16(x, self._fp16)
         else:
             x = F.linear(x, self._weight, self._bias)
         return F.gelu(x, approximate="tanh") if self._gelu else x

@@ -5,10 +5,11 @@ from torch.testing import assert_close
 from transformers import GPT2LMHeadModel
 
 from fgray.core.errors import FgrayError
-from fgray.core.hardware import for_inference
+from fgray.core.hardware import for_inference, precision
 from fgray.core.pretrained import pretrained_folder
 from fgray.generation.decoding import Decoding, GraphDecoding, QuickDecoding, Writer, start_decoding
 from fgray.generation.head import SummedLoss, logits, token_losses
+from fgray.generation.kernels import QuickLinear
 from fgray.generation.transformer import Grid
 from fgray.generation.vocabulary import Vocabulary
 from fgray.generation.weights import from_pretrained
@@ -65,6 +66,15 @@ def test_cached_decoding_equals_uncached_while_rows_leave(model, sources, articl
             live = [1]
         cached = decoding.step([articles[row][step] for row in live])
         assert_close(cached, torch.stack([whole[row][step] for row in live]), atol=error, rtol=0)
+
+
+@pytest.mark.parametrize("rows", [1, 3, 4, 32, 33])
+@pytest.mark.parametrize("dtype", [torch.float32, precision(torch.device("cpu"))], ids=str)
+def test_a_quick_layer_gives_the_plain_ones_result_for_any_number_of_rows(rows, dtype):
+    seeded = torch.Generator().manual_seed(rows)
+    x, weight, bias = (torch.randn(size, generator=seeded) for size in [(rows, 70), (50, 70), (50,)])
+    quick = QuickLinear((weight / 8).to(dtype), bias.to(dtype), gelu=True)(x.to(dtype))
+    assert_close(quick.float(), F.gelu(F.linear(x, weight / 8, bias), approximate="tanh"), atol=0.1, rtol=0)
 
 
 def test_training_attends_as_inference_does(model, sources, articles):
