@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-cluster lint
+.PHONY: install demo test test-whole test-cluster lint
 
 install: .venv/installed
 
@@ -15,7 +15,10 @@ demo: install
 	@echo "To run those, first: source $(BIN)/activate"
 
 test: install
-	$(BIN)/pytest --ignore tests/cluster
+	$(BIN)/pytest --ignore tests/whole --ignore tests/cluster
+
+test-whole: install
+	$(BIN)/pytest tests/whole
 
 test-cluster: install
 	$(BIN)/pytest tests/cluster
