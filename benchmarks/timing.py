@@ -29,19 +29,20 @@ def report(seconds, count=None, unit=None):
 
 
 def execute(*command):
-    """Run a command. Returns the peak resident memory of the largest of its processes, in GB (Linux only)."""
+    """Run a command. Returns its `peak_memory`."""
     peak = 0
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
         while process.returncode is None:
-            peak = max(peak, _peak(process.pid))
+            peak = max(peak, peak_memory(process.pid))
             with suppress(subprocess.TimeoutExpired):
-                process.wait(0.5)
+                process.wait(0.25)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return peak * 1024 / 1e9
+    return peak
 
 
-def _peak(pid):
+def peak_memory(pid):
+    """Of the largest of a process and its descendants, in GB (Linux only)."""
     try:
         own = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
         children = [
@@ -51,4 +52,4 @@ def _peak(pid):
         ]
     except (OSError, TypeError):  # it has just ended
         return 0
-    return max([own, *map(_peak, children)])
+    return max([own * 1024 / 1e9, *map(peak_memory, children)])

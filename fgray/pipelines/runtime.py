@@ -7,6 +7,7 @@ import logging
 import math
 import os
 import secrets
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -151,6 +152,9 @@ def _init(**options: Any) -> None:
 
     level = logging.INFO if verbose() else logging.ERROR
     ray.init(logging_level=level, log_to_driver=verbose(), **options)
+    with suppress(ValueError):  # off the main thread
+        # Setting it again displaces Ray's native handler, which answers a plain `kill` with a crash report.
+        signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGTERM))
 
 
 @contextmanager

@@ -39,6 +39,7 @@ def test_a_run_stopped_at_each_stage_leaves_no_process_and_then_finishes(tiny_re
             said = run.stderr.read()
         assert started
         assert "Traceback" not in said, said
+        assert "SIGTERM received" not in said, said
         assert "fgray: stopped" in said, said
         assert not psutil.wait_procs([*started, *its_processes()], 10)[1], stage
     subprocess.run(command, cwd=tmp_path, env=own, check=True)
