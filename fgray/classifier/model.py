@@ -1,6 +1,7 @@
 """The classifier as it is called: texts or pairs in, logits out."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from fgray.classifier.deberta import QuickDeberta, is_deberta_v3
 from fgray.classifier.mean_pooled import BINARY, MeanPooled
 from fgray.core.errors import FgrayError
 from fgray.core.hardware import for_inference
@@ -53,13 +55,15 @@ def network_logits(network: Any, rows: Sequence[Encoded]) -> Tensor:
 
 
 @torch.inference_mode()
-def predicted_logits(network: Any, rows: Sequence[Encoded]) -> np.ndarray:
+def predicted_logits(network: Any, rows: Sequence[Encoded], quick: QuickDeberta | None = None) -> np.ndarray:
     """[rows, labels]. Rows of like length share a pass."""
     logits = np.empty((len(rows), network.config.num_labels), np.float32)
     order, first = np.argsort([-len(ids) for ids, _ in rows], kind="stable"), 0
     while first < len(rows):
         together = order[first : first + max(1, _PASS[network.device.type] // len(rows[order[first]][0]))]
-        logits[together] = network_logits(network, [rows[row] for row in together]).cpu().numpy()
+        chosen = [rows[row] for row in together]
+        found = quick([ids for ids, _ in chosen]) if quick else network_logits(network, chosen)
+        logits[together] = found.cpu().numpy()
         first += len(together)
     return logits
 
@@ -68,15 +72,19 @@ class Classifier:
     def __init__(self, name: str, tokens: int) -> None:
         folder = pretrained_folder(name)
         self._network: Any = for_inference(load_network(folder))
+        quick = self._network.device.type == "cpu" and is_deberta_v3(self._network)
+        self._logits = partial(
+            predicted_logits, self._network, quick=QuickDeberta(self._network) if quick else None
+        )
         self._tokenizer = load_tokenizer(folder, tokens)
         self.labels = [label.lower() for _, label in sorted(self._network.config.id2label.items())]
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
         """The logits of each text. A long one is read whole, in runs."""
         runs = Runs.of(self._tokenizer, texts)
-        return runs.pooled(predicted_logits(self._network, [(ids, [0] * len(ids)) for ids in runs.ids]))
+        return runs.pooled(self._logits([(ids, [0] * len(ids)) for ids in runs.ids]))
 
     def cut(self, inputs: Sequence[str] | Sequence[Pair]) -> np.ndarray:
         """The logits of each text or pair, cut to fit. Of a pair, the longer text is cut."""
         encodings = self._tokenizer.encode_batch_fast(list(inputs))
-        return predicted_logits(self._network, [(each.ids, each.type_ids) for each in encodings])
+        return self._logits([(each.ids, each.type_ids) for each in encodings])
