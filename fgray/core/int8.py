@@ -30,12 +30,12 @@ class Int8Model:
         if "X86_V4" in np.show_config(mode="dicts")["SIMD Extensions"].get("found", ()):
             os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")  # CTranslate2 stops at AVX2 unasked
         # A pass to each thread is faster than all threads on one pass.
-        self._model = ctranslate2.Encoder(
-            str(_converted(folder, layers)),
-            compute_type="int8",
-            inter_threads=hardware.threads(),
-            intra_threads=1,
-        )
+        options = {"compute_type": "int8", "inter_threads": hardware.threads(), "intra_threads": 1}
+        # Loading sets OpenMP to `intra_threads` for the thread that loads, which would hold torch to one core.
+        with ThreadPoolExecutor(1) as loader:
+            self._model = loader.submit(
+                ctranslate2.Encoder, str(_converted(folder, layers)), **options
+            ).result()
         self.tokenizer = load_tokenizer(folder, tokens)
 
     def means(self, ids: Sequence[list[int]]) -> np.ndarray:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from sentence_transformers import SentenceTransformer
@@ -64,3 +67,12 @@ def test_any_bert_can_be_named_and_is_mean_pooled(tmp_path):
 def test_folder_without_a_model_is_refused(tmp_path):
     with pytest.raises(FgrayError, match="sentence-transformers can load"):
         load_encoder(str(tmp_path))
+
+
+def test_loading_the_encoder_leaves_torch_its_threads():
+    script = (
+        "import torch; torch.set_num_threads(2); torch.ones(10**6).sum()\n"
+        "from fgray.retrieval.int8 import Int8Encoder\n"
+        "Int8Encoder()(['A sentence.']); print(torch.get_num_threads())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "2\n"
