@@ -17,15 +17,16 @@ def run():
     pq.write_table(pq.read_table(corpus()[0])[:768], file)  # six blocks, and enough sentences for IVF
     for folder in (calm, killed):
         shutil.rmtree(folder, ignore_errors=True)
-    execute(FGRAY, "index", file, "--out", calm)
-    with subprocess.Popen([FGRAY, "index", file, "--out", killed]) as build:
+    command = [FGRAY, "index", file, "--ray-above=0", "--out"]
+    execute(*command, calm)
+    with subprocess.Popen([*command, killed]) as build:
         while len(list(killed.glob("part-*/block-*"))) < 3 and build.poll() is None:
             time.sleep(0.2)
         driver = psutil.Process(build.pid)
         for process in [driver, *driver.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-    execute(FGRAY, "index", file, "--out", killed)
+    execute(*command, killed)
     print(
         "the two indexes are", "identical, byte for byte" if _files(calm) == _files(killed) else "DIFFERENT"
     )

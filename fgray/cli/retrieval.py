@@ -23,6 +23,12 @@ def index(
         str | None, typer.Option(help="A sentence-transformers model.", show_default=DEFAULT_ENCODER)
     ] = None,
     overwrite: Overwrite = False,
+    ray_above: Annotated[
+        int | None,
+        typer.Option(
+            help="Use Ray Data for more articles than this.", show_default="1,000, or 50,000 with --no-dense"
+        ),
+    ] = None,
     verbose: Verbose = False,
     options: ReadOptions,
 ) -> None:
@@ -30,7 +36,16 @@ def index(
     from fgray.pipelines.indexing import index
 
     files = Files(*corpus) if corpus else None
-    index(files, out, dense=dense, append=append, encoder=encoder, overwrite=overwrite, options=options)
+    index(
+        files,
+        out,
+        dense=dense,
+        append=append,
+        encoder=encoder,
+        overwrite=overwrite,
+        options=options,
+        ray_above=ray_above,
+    )
 
 
 @reads_files

@@ -32,12 +32,12 @@ def index(
     encoder: str | None = None,
     overwrite: bool = False,
     options: ReadOptions = ReadOptions(),  # noqa: B008
-    ray_above: int = 0,
+    ray_above: int | None = None,
 ) -> Artefact:
     """Build an index of a corpus's training split, or of all of it if it has no splits.
 
     `append` adds the corpus to the index in `out`, and embeds whichever of its articles lack vectors.
-    An index of up to `ray_above` articles is built in this process.
+    An index of up to `ray_above` articles is built in this process: by default 1,000, or 50,000 without vectors.
     """
     if append and overwrite:
         raise FgrayError("Pass either --append or --overwrite, not both.")
@@ -66,6 +66,8 @@ def index(
             raise FgrayError(f"{out} has just been changed by another process. Run the command again.")
         if dense:  # a wrong name fails now, and the workers share one download
             pretrained_folder(settings["encoder"])
+        if ray_above is None:
+            ray_above = 1000 if dense else 50_000
         if on_ray := runtime.on_cluster() or rows > ray_above:
             stack.enter_context(runtime.ray_session())
         results = PartWriter(build, old, on_ray).run(pieces, settings["encoder"] if dense else None)

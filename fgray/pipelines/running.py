@@ -65,7 +65,9 @@ def run(
         shared: dict[str, Any] = {"recipe": recipe, "workers": workers, "overwrite": overwrite}
         with ray_session():
             with _stage("1/4 Index"):
-                indexed = index(articles, folder / "index", **recipe.index.model_dump(), overwrite=overwrite)
+                indexed = index(
+                    articles, folder / "index", **recipe.index.model_dump(), overwrite=overwrite, ray_above=0
+                )
             with _stage("2/4 Generator"):
                 model = train(articles, indexed.folder, folder / "model", **shared)
             with _stage("3/4 Detector"):

@@ -19,7 +19,7 @@ OTHER_EVENT = "A coach overturned outside Belmarrow on Sunday with 31 passengers
 
 
 @pytest.fixture(scope="module")
-def index(shared_ray, sample, tmp_path_factory):
+def index(sample, tmp_path_factory):
     articles = {row["id"]: row["article"] for row in sample[:60]} | {"ferry": REPORT, "coach": OTHER_EVENT}
     articles |= {f"copy {number}": f"{REPORT} Edition {number}." for number in range(8)}
     rows = pa.table({"id": list(articles), "text": list(articles.values())})

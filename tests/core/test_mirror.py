@@ -110,7 +110,7 @@ def test_an_index_is_appended_to_and_searched_from_other_nodes(on_node, place, s
     for node, part in enumerate([rows[:20], rows[20:40]]):
         on_node(str(node))
         for out in (place, tmp_path / "local"):
-            fgray.index(part, out, append=True, ray_above=100)
+            fgray.index(part, out, append=True)
     on_node("reader")
     assert list(fgray.retrieve(CLAIMS, place)) == list(fgray.retrieve(CLAIMS, tmp_path / "local"))
     names = [

@@ -24,7 +24,6 @@ ARTICLES = pa.table({"id": [f"{number:03}" for number in range(40)], "text": TEX
 CLAIMS = pa.table(
     {"id": list("abc"), "claim": ["mayor closes the bridge", "ferry strike", "fire at school museum"]}
 )
-HERE = {"ray_above": 1000}
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +45,7 @@ def embedded(monkeypatch):
 
 @pytest.fixture(scope="module")
 def fresh(tmp_path_factory):
-    return answers(index(ARTICLES, tmp_path_factory.mktemp("fresh"), **HERE).folder)
+    return answers(index(ARTICLES, tmp_path_factory.mktemp("fresh")).folder)
 
 
 @pytest.fixture
@@ -64,7 +63,7 @@ def answers(folder):
 def test_shards_on_ray_workers_give_the_results_of_one_shard_in_one_process(
     shared_ray, files, tmp_path, fresh
 ):
-    results = index(files, tmp_path / "index").manifest.results
+    results = index(files, tmp_path / "index", ray_above=0).manifest.results
     assert (results["articles"], results["sentences"], len(results["shards"]), len(results["segments"])) == (
         40,
         80,
@@ -76,7 +75,7 @@ def test_shards_on_ray_workers_give_the_results_of_one_shard_in_one_process(
 
 def test_append_equals_a_fresh_build_and_embeds_each_article_once(tmp_path, fresh, embedded):
     for start, end in (0, 7), (7, 16), (16, 21), (21, 40):
-        built = index(ARTICLES[start:end], tmp_path, append=True, **HERE)
+        built = index(ARTICLES[start:end], tmp_path, append=True)
     assert embedded == TEXTS
     assert answers(tmp_path) == fresh
     assert len(list(tmp_path.glob("*/segment-*"))) == len(built.manifest.results["segments"]) == 3
@@ -85,36 +84,36 @@ def test_append_equals_a_fresh_build_and_embeds_each_article_once(tmp_path, fres
 
 @pytest.mark.parametrize("corpus", [None, ARTICLES], ids=["alone", "with the same corpus"])
 def test_append_adds_vectors_to_an_index_without_them(tmp_path, fresh, corpus):
-    index(ARTICLES, tmp_path, dense=False, **HERE)
-    assert index(corpus, tmp_path, append=True, **HERE).manifest.results["articles"] == 40
+    index(ARTICLES, tmp_path, dense=False)
+    assert index(corpus, tmp_path, append=True).manifest.results["articles"] == 40
     assert answers(tmp_path) == fresh
 
 
 def test_appended_rows_without_ids_are_numbered_on(tmp_path):
-    index([TEXTS[0], "", TEXTS[1]], tmp_path, dense=False, **HERE)
-    built = index([TEXTS[2], ""], tmp_path, dense=False, append=True, **HERE)
+    index([TEXTS[0], "", TEXTS[1]], tmp_path, dense=False)
+    built = index([TEXTS[2], ""], tmp_path, dense=False, append=True)
     assert Index(tmp_path).articles["id"].to_pylist() == ["0", "2", "3"]
     assert built.manifest.results["rejected"] == {"empty": 2}
 
 
 def test_open_retriever_outlives_an_append(tmp_path):
-    index(ARTICLES[:10], tmp_path, **HERE)
+    index(ARTICLES[:10], tmp_path)
     before, retriever = answers(tmp_path)[0], Retriever(tmp_path)
-    index(ARTICLES[10:], tmp_path, append=True, **HERE)
+    index(ARTICLES[10:], tmp_path, append=True)
     assert retriever(CLAIMS) == before
 
 
 def test_failed_append_leaves_the_old_index_whole(tmp_path, monkeypatch, fresh):
-    old = index(ARTICLES[:20], tmp_path, **HERE)
+    old = index(ARTICLES[:20], tmp_path)
     before = answers(tmp_path)
     with pytest.raises(FgrayError, match="Duplicate ids: '018', '019'"):
-        index(ARTICLES[18:], tmp_path, append=True, **HERE)
+        index(ARTICLES[18:], tmp_path, append=True)
     with monkeypatch.context() as patch:
         patch.setattr(index_parts, "join_segments", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            index(ARTICLES[20:], tmp_path, append=True, **HERE)
+            index(ARTICLES[20:], tmp_path, append=True)
     assert (Index(tmp_path).artefact, answers(tmp_path)) == (old, before)
-    index(ARTICLES[20:], tmp_path, append=True, **HERE)
+    index(ARTICLES[20:], tmp_path, append=True)
     assert answers(tmp_path) == fresh
 
 
@@ -128,12 +127,12 @@ def dying(folder, *rest):
     if folder.name.endswith("block-20"):
         os.kill(os.getpid(), signal.SIGKILL)
 index_parts.write_segment = dying
-indexing.index({str(files)!r}, {str(tmp_path / "index")!r}, ray_above=1000)
+indexing.index({str(files)!r}, {str(tmp_path / "index")!r})
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
     with pytest.raises(FgrayError, match="is unfinished"):
         Retriever(tmp_path / "index")
-    index(files, tmp_path / "index", **HERE)
+    index(files, tmp_path / "index")
     assert embedded == TEXTS[20:]
     assert "Indexing: going on after 4 of 4" in caplog.text
     assert answers(tmp_path / "index") == fresh
@@ -142,24 +141,24 @@ indexing.index({str(files)!r}, {str(tmp_path / "index")!r}, ray_above=1000)
 
 def test_second_writer_is_refused(tmp_path):
     with building(tmp_path, "index", "0" * 16), pytest.raises(FgrayError, match="Another process is writing"):
-        index(ARTICLES, tmp_path, dense=False, **HERE)
+        index(ARTICLES, tmp_path, dense=False)
 
 
 def test_same_work_again_does_nothing_and_other_work_needs_overwrite(tmp_path, caplog):
-    first = index(ARTICLES[:30], tmp_path, dense=False, **HERE)
+    first = index(ARTICLES[:30], tmp_path, dense=False)
     for append in (False, True):
-        assert index(ARTICLES[:30], tmp_path, dense=False, append=append, **HERE) == first
+        assert index(ARTICLES[:30], tmp_path, dense=False, append=append) == first
     assert caplog.text.count("already holds this index, of 30 articles") == 2
     with pytest.raises(FgrayError, match="pass --overwrite"):
-        index(ARTICLES, tmp_path, dense=False, **HERE)
+        index(ARTICLES, tmp_path, dense=False)
     with pytest.raises(FgrayError, match="Pass --append to add them"):
-        index(ARTICLES[:30], tmp_path, **HERE)
-    assert index(ARTICLES, tmp_path, dense=False, overwrite=True, **HERE).manifest.results["articles"] == 40
+        index(ARTICLES[:30], tmp_path)
+    assert index(ARTICLES, tmp_path, dense=False, overwrite=True).manifest.results["articles"] == 40
     assert not first.parts[0].exists()
 
 
 def test_only_the_training_split_is_indexed(tmp_path, caplog):
-    index(ARTICLES[:3].append_column("split", [["train", "test", "train"]]), tmp_path, dense=False, **HERE)
+    index(ARTICLES[:3].append_column("split", [["train", "test", "train"]]), tmp_path, dense=False)
     assert Index(tmp_path).articles["id"].to_pylist() == ["000", "002"]
     assert "only the training split" in caplog.text
 
@@ -170,7 +169,7 @@ def test_empty_articles_are_counted_and_listed_even_if_they_fill_a_shard(tmp_pat
         (tmp_path / "corpus" / f"{name}.jsonl").write_text(
             "".join(json.dumps({"text": t}) + "\n" for t in texts)
         )
-    built = index(tmp_path / "corpus", tmp_path / "index", **HERE)
+    built = index(tmp_path / "corpus", tmp_path / "index")
     assert built.manifest.results["rejected"] == {"empty": 1, "only a dateline or markup": 1}
     assert [row["row"] for row in csv.DictReader(built.file("rejected.csv").read_text().splitlines())] == [
         "1",
@@ -189,11 +188,11 @@ def test_empty_articles_are_counted_and_listed_even_if_they_fill_a_shard(tmp_pat
 )
 def test_mistake_gets_its_cause_and_mend(tmp_path, corpus, settings, message):
     with pytest.raises(FgrayError, match=message):
-        index(corpus, tmp_path, **settings, **HERE)
+        index(corpus, tmp_path, **settings)
 
 
 @pytest.mark.parametrize("settings", [{"dense": False}, {"encoder": "another/model"}])
 def test_append_cannot_mix_kinds_of_vectors(tmp_path, settings):
-    index(ARTICLES[:2], tmp_path, **HERE)
+    index(ARTICLES[:2], tmp_path)
     with pytest.raises(FgrayError, match="new articles need them too"):
-        index(ARTICLES[2:], tmp_path, append=True, **settings, **HERE)
+        index(ARTICLES[2:], tmp_path, append=True, **settings)

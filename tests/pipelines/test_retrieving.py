@@ -31,7 +31,7 @@ ROWS = pa.table(
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return index(ROWS, tmp_path_factory.mktemp("index"), dense=False, ray_above=100).folder
+    return index(ROWS, tmp_path_factory.mktemp("index"), dense=False).folder
 
 
 def test_batch_on_ray_keeps_input_order_and_no_row_gets_its_own_article(shared_ray, folder, tmp_path):

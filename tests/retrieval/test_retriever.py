@@ -66,8 +66,8 @@ def indexes(tmp_path_factory):
             "date": [date(2020, 1, 1 + PLACES.index(id)) if id in PLACES else None for id in ARTICLES],
         }
     )
-    index(corpus, folder / "dense", ray_above=100)
-    index(corpus.select(["id", "text"]), folder / "lexical", dense=False, ray_above=100)
+    index(corpus, folder / "dense")
+    index(corpus.select(["id", "text"]), folder / "lexical", dense=False)
     return folder
 
 

@@ -85,7 +85,7 @@ def test_any_file_cut_short_is_named_or_not_needed(work, then, kind, tmp_path):
 
 @pytest.mark.parametrize("name", ["shard-00000", "weights", "segment-00000"])
 def test_files_of_another_index_are_refused(work, then, name, tmp_path):
-    other = fgray.index(then["texts"], tmp_path / "other", ray_above=2)
+    other = fgray.index(then["texts"], tmp_path / "other")
     (place,) = shutil.copytree(work / "index", tmp_path / "mixed").glob(f"*/{name}")
     shutil.copytree(other.file(name), place, dirs_exist_ok=True)
     with pytest.raises(fgray.FgrayError, match="files of another index"):
