@@ -91,6 +91,7 @@ class QuickLinear(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None, *, gelu: bool = False) -> None:
         super().__init__()
+        use_own_cores()
         self._gelu = gelu
         inputs = weight.float().square().mean(0).sqrt().clamp(min=1e-8)
         even = weight.float() / inputs
@@ -130,5 +131,8 @@ def quicken(blocks: nn.ModuleList) -> None:
 
 
 def use_own_cores() -> None:
-    """For the calling thread."""
+    """For the calling thread. As it starts, numba sets OpenMP to all the machine's cores, and so torch too."""
+    before = torch.get_num_threads()
     numba.set_num_threads(min(hardware.threads(), numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    if torch.get_num_threads() != before:
+        torch.set_num_threads(before)

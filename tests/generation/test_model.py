@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from torch.nn import functional as F
@@ -133,3 +137,13 @@ def test_a_model_that_is_not_gpt2_is_refused(tiny_recipe):
     settings = tiny_recipe.model.model_copy(update={"pretrained": "sentence-transformers/all-MiniLM-L6-v2"})
     with pytest.raises(FgrayError, match="not a standard GPT-2"):
         from_pretrained(settings, seed=0)
+
+
+def test_a_worker_that_is_given_one_core_decodes_on_one():
+    script = (
+        "import torch; from fgray.generation.kernels import QuickLinear\n"
+        "QuickLinear(torch.ones(4, 4), None)(torch.ones(1, 4))\n"
+        "import numba; print(torch.get_num_threads(), numba.get_num_threads())"
+    )
+    given = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "4"}  # as on a machine of four
+    assert subprocess.check_output([sys.executable, "-c", script], env=given, text=True) == "1 1\n"
