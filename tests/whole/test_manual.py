@@ -64,7 +64,7 @@ def write_files(sample, gushing):
 def folder(shared_ray, sample, gushing, tiny_recipe, tiny_gpt2, tiny_encoder, tmp_path_factory):
     changes = {
         "index.dense": False,
-        "detector.factgen": {"human_articles": 250, "calibration_articles": 250},
+        "detector.factgen": {"human_articles": 500, "calibration_articles": 250},
         "detector.curvature.pretrained": str(tiny_gpt2),
         "detector.blend": {"human_articles": 40},
         "stance": {"pretrained": str(tiny_encoder), "tokens": 24},
