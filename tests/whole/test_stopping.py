@@ -23,8 +23,12 @@ def test_a_run_stopped_at_each_stage_leaves_no_process_and_then_finishes(tiny_re
 
     stops = [
         ("1/4", 4, signal.SIGINT),
-        ("Training for", 15, signal.SIGINT),
-        ("Training for", 10, signal.SIGTERM),
+        ("Training for", 6, signal.SIGTERM),
+        (
+            "Training for",
+            15,
+            signal.SIGINT,
+        ),  # the last of the two, since a quick machine may finish in that time
         ("3/4", 2, signal.SIGINT),
         ("4/4", 0, signal.SIGINT),
     ]
